@@ -1,0 +1,37 @@
+"""Finds and explains loops, invented tools and budget stops in AI-agent logs. See docs/python.md."""
+
+from typing import TYPE_CHECKING, Any
+
+from loopscan.version import __version__
+
+if TYPE_CHECKING:
+    from loopscan.api import Report, analyze, audit
+    from loopscan.config import load_settings
+    from loopscan.errors import LoopscanError
+    from loopscan.findings import Finding, Problem, SessionSummary
+    from loopscan.settings import Price, Settings, Thresholds
+
+__all__ = [
+    "Finding",
+    "LoopscanError",
+    "Price",
+    "Problem",
+    "Report",
+    "SessionSummary",
+    "Settings",
+    "Thresholds",
+    "__version__",
+    "analyze",
+    "audit",
+    "load_settings",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `loopscan --version` and worker processes load only what they need."""
+    from importlib import import_module
+
+    for module in ("errors", "settings", "findings", "config", "api") if name in __all__ else ():
+        if hasattr(loaded := import_module(f"loopscan.{module}"), name):
+            return getattr(loaded, name)
+    raise AttributeError(f"module 'loopscan' has no attribute '{name}'")

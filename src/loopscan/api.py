@@ -1,0 +1,196 @@
+"""The Python API, which the commands are thin layers over. Polars, Jinja and Plotly load only when they are needed."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from loopscan.archive.revisit import revisit, revisit_all
+from loopscan.archive.scan import scan
+from loopscan.archive.workers import Workers
+from loopscan.detect.explain import examine
+from loopscan.detect.incident import Incident
+from loopscan.errors import LoopscanError
+from loopscan.events import Session
+from loopscan.findings import FileCounts, Finding, Problem, SessionResult, SessionSummary, worst_first
+from loopscan.ingest.discover import Unit
+from loopscan.payloads import Json
+from loopscan.prices import PriceList
+from loopscan.redact import Redactor
+from loopscan.results import Results
+from loopscan.settings import Settings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from loopscan.guards.replay import Guards
+    from loopscan.guards.tuning import Replayed
+
+StrPath = str | os.PathLike[str]
+
+
+class Report:
+    """What a scan found. Methods that need more than the findings read the logs again."""
+
+    def __init__(self, results: Results, units: list[Unit], workers: Workers) -> None:
+        self.results, self.units, self.workers = results, units, workers
+
+    @property
+    def sessions(self) -> list[SessionSummary]:
+        return self.results.sessions
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.results.findings
+
+    @property
+    def problems(self) -> list[Problem]:
+        return self.results.problems
+
+    @property
+    def complete(self) -> bool:
+        """Whether a session was found and all input could be read."""
+        return self.results.complete
+
+    @cached_property
+    def events(self) -> "pl.DataFrame":
+        """A row for each user turn, assistant turn, tool call, tool result and marker."""
+        import polars as pl
+
+        from loopscan.frame import to_frame
+        from loopscan.report.export import batches
+
+        redactor = self._redactor()
+        return pl.concat([to_frame(batch, redactor) for batch in batches(self._sessions())])
+
+    @cached_property
+    def rollup(self) -> Json:
+        """Totals, groups of equal incidents, and tables by model, tool, agent and day."""
+        from loopscan.report.rollup import roll_up
+
+        return roll_up(self.results)
+
+    def to_dict(self, with_rollup: bool = False) -> Json:
+        from loopscan.report.json_report import as_data
+
+        return as_data(self.results, self.rollup if with_rollup else None)
+
+    def to_markdown(self, with_rollup: bool = False) -> str:
+        from loopscan.report.markdown import as_markdown
+
+        return as_markdown(self.results, self.rollup if with_rollup else None)
+
+    def to_html(self) -> str:
+        """One self-contained page on the worst sessions."""
+        from loopscan.guards.replay import replay_loops
+        from loopscan.report.page import SESSIONS_SHOWN, Shown, render_page
+
+        chosen = (self._flagged() or self.results.by_session)[:SESSIONS_SHOWN]
+        again = {id(result): session for session, result in revisit(chosen, self.units)}
+        shown = [Shown(again[id(result)], result, self.units[result.unit]) for result in chosen if id(result) in again]
+        if not shown:
+            raise LoopscanError("There is no session to make a page of.")
+        return render_page(shown, self.results, replay_loops)
+
+    def write_dashboard(self, folder: StrPath) -> Path:
+        """Returns the path of its index."""
+        from loopscan.report import dashboard
+
+        folder, flagged = Path(folder).absolute(), self._flagged()
+        dashboard.prepare(folder, flagged)
+        write = partial(_write_page, folder=folder, settings=self.results.settings)
+        revisit_all(write, flagged, self.units, Workers(self.workers.jobs, progress=self.workers.progress))
+        return dashboard.write_index(folder, self.results, self.rollup)
+
+    def export(self, path: StrPath) -> int:
+        """Writes the events as Parquet, NDJSON or CSV, by the file's ending. Returns the number of rows."""
+        from loopscan.report.export import check_format, export
+
+        check_format(Path(path))
+        return export(self._sessions(), self._redactor(), self.output_path(path))
+
+    def excerpt(self, finding: Finding | None = None) -> bytes:
+        """A short redacted transcript that still shows this finding, by default the worst."""
+        from loopscan.report.excerpt import make_excerpt
+
+        if not self.findings:
+            raise LoopscanError("There is no incident to make an excerpt of.")
+        chosen = finding or min(self.findings, key=worst_first)
+        for session, incidents in self.incidents([chosen]):
+            return make_excerpt(session, incidents[chosen.id], self.results.settings)
+        raise LoopscanError("The log changed while it was being read. Try again.")
+
+    def replay(self, guards: "Guards") -> "Replayed":
+        """What loop guards would have done. Not public."""
+        from loopscan.guards.replay import replay_session
+        from loopscan.guards.tuning import tune
+
+        settings, sessions = self.results.settings, self.results.by_session
+        visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
+        both = revisit_all(visit, sessions, self.units, self.workers)
+        asked, choices = ([replay for pair in both for replay in pair[side]] for side in (0, 1))
+        PriceList(settings.prices).complete(replay.saved for replay in asked + choices)
+        return tune(asked, choices)
+
+    def incidents(self, findings: Iterable[Finding]) -> Iterator[tuple[Session, dict[str, Incident]]]:
+        """The sessions behind these findings, each with its unredacted incidents by finding id. Not public."""
+        wanted = {id(finding): finding.id for finding in findings}
+        holders = [r for r in self.results.by_session if any(id(finding) in wanted for finding in r.findings)]
+        ids = set(wanted.values())
+        for session, _ in revisit(holders, self.units):
+            examined = examine(session, self.results.settings, self._redactor())
+            if found := {finding.id: incident for finding, incident in examined if finding.id in ids}:
+                yield session, found
+
+    def output_path(self, path: StrPath) -> Path:
+        """Logs are evidence, so none that was read is ever written over. Not public."""
+        if os.path.exists(path):
+            for source in {result.summary.source for result in self.results.by_session} | {
+                file.path for unit in self.units if unit.named for file in unit.files
+            }:
+                if os.path.exists(source) and os.path.samefile(source, path):
+                    raise LoopscanError(f"{path} is one of the logs being read. Choose another output file.")
+        return Path(path)
+
+    def _redactor(self) -> Redactor:
+        return Redactor(self.results.settings.redact)
+
+    def _sessions(self) -> Iterator[Session]:
+        return (session for session, _ in revisit(self.results.by_session, self.units))
+
+    def _flagged(self) -> list[SessionResult]:
+        flagged = [r for r in self.results.by_session if any(finding.severity != "info" for finding in r.findings)]
+        return sorted(flagged, key=lambda result: min(map(worst_first, result.findings)))
+
+
+def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Path, settings: Settings) -> None:
+    from loopscan.guards.replay import replay_loops
+    from loopscan.report.dashboard import PLOTLY, page_name
+    from loopscan.report.page import Shown, render_page
+
+    results = Results(by_session=[result], problems=[], files=FileCounts(), settings=settings)
+    page = render_page([Shown(session, result, unit)], results, replay_loops, f"../{PLOTLY}")
+    (folder / page_name(result)).write_bytes(page.encode())
+
+
+def report_on(paths: StrPath | Iterable[StrPath], settings: Settings | None, workers: Workers, cache: bool) -> Report:
+    listed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return Report(*scan(listed, settings or Settings(), workers, cache), workers)
+
+
+def analyze(paths: StrPath | Iterable[StrPath], settings: Settings | None = None, *, jobs: int | None = None) -> Report:
+    """Scan files, folders or URLs. Nothing is written. Input that cannot be read is listed in `problems`."""
+    return report_on(paths, settings, Workers(jobs), cache=False)
+
+
+def audit(
+    paths: StrPath | Iterable[StrPath],
+    settings: Settings | None = None,
+    *,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+) -> Report:
+    """The same findings as `analyze`, with a cache so that a second audit reads only what changed."""
+    return report_on(paths, settings, Workers(jobs, cluster), cache)

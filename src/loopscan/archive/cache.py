@@ -1,0 +1,97 @@
+"""Results of earlier audits, so that only what changed is read again.
+
+There is one file for each set of paths and settings. It is replaced whole, so a kill or a second audit cannot tear it,
+and entries for logs that are gone fall out by themselves.
+"""
+
+import os
+import time
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+from msgspec import msgpack
+from xxhash import xxh3_128_digest
+
+from loopscan.ingest.discover import Unit
+from loopscan.settings import Price, Settings
+
+_UNUSED_SECONDS = 30 * 86400
+_SETTLED_NS = 20_000_000
+"""File times advance in ticks. A file written within the last tick could change again and look the same."""
+
+
+class _Stored(msgspec.Struct):
+    units: dict[bytes, bytes] = {}
+    prices: dict[str, Price | None] = {}
+
+
+def _folder() -> Path:
+    if home := os.environ.get("XDG_CACHE_HOME"):
+        return Path(home, "loopscan")
+    from platformdirs import user_cache_path
+
+    return user_cache_path("loopscan", appauthor=False)
+
+
+def _code_state() -> list[tuple[str, int, int]]:
+    """Changes with any new version of loopscan or its price table, released or not."""
+    table = find_spec("genai_prices")
+    files = [str(table and table.origin)]
+    for folder, _, names in os.walk(Path(__file__).parents[1]):
+        files += [os.path.join(folder, name) for name in names if name.endswith(".py")]
+    return [(file, (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in sorted(files)]
+
+
+class Cache:
+    def __init__(self, paths: list[str], settings: Settings) -> None:
+        self._opened = time.time_ns()
+        name = xxh3_128_digest(msgpack.encode([os.fsencode(os.getcwd()), sorted(map(os.fsencode, paths)), settings]))
+        self._file = _folder() / f"{name.hex()}.audit"
+        self._version = repr(_code_state()).encode(errors="replace")
+        self._old = self._load()
+        self._new = _Stored({}, dict(self._old.prices))
+        self.prices = self._new.prices
+
+    def get(self, unit: Unit) -> bytes | None:
+        key = _key(unit)
+        if (result := self._old.units.get(key)) is not None:
+            self._new.units[key] = result
+        return result
+
+    def put(self, unit: Unit, result: bytes) -> None:
+        if unit.piped is None and all(self._opened - file.changed > _SETTLED_NS for file in unit.files + unit.sides):
+            self._new.units[_key(unit)] = result
+
+    def save(self) -> None:
+        """A cache that cannot be written only costs time."""
+        with suppress(OSError):
+            if self._new == self._old:
+                os.utime(self._file)
+                return
+            folder = self._file.parent
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            folder.chmod(0o700)
+            body = msgpack.encode(self._new)
+            draft = self._file.with_suffix(f".{os.urandom(6).hex()}.audit")
+            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(self._checksum(body) + body)
+            draft.replace(self._file)
+            for other in folder.glob("*.audit"):
+                if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
+                    other.unlink()
+
+    def _checksum(self, body: bytes) -> bytes:
+        return xxh3_128_digest(xxh3_128_digest(body) + self._version)
+
+    def _load(self) -> _Stored:
+        with suppress(OSError, ValueError):
+            data = self._file.read_bytes()
+            if data[:16] == self._checksum(data[16:]):
+                return msgpack.decode(data[16:], type=_Stored)
+        return _Stored()
+
+
+def _key(unit: Unit) -> bytes:
+    return xxh3_128_digest(msgpack.encode(unit))

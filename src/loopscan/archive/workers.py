@@ -1,0 +1,158 @@
+"""Runs a function over units in shards: here, in worker processes, or on a Dask cluster."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from loopscan.errors import LoopscanError, missing_extra
+
+T = TypeVar("T")
+R = TypeVar("R")
+Work = Callable[[list[T]], list[R]]
+Done = Iterator[tuple[list[int], list[R] | None]]
+
+_SHARD_BYTES = 16 << 20
+_FILE_COST = 30_000
+"""Opening and recognising a file takes as long as reading this many bytes."""
+_WORTH_WORKERS = 24 << 20
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _can_fork() -> bool:
+    """Forking saves each worker its imports, but is safe only while no library has threads."""
+    return sys.platform == "linux" and threading.active_count() == 1 and "polars" not in sys.modules
+
+
+@dataclass
+class Workers:
+    jobs: int | None = None
+    """None uses every core where that needs no `if __name__ == "__main__"` guard, and one core elsewhere."""
+    cluster: str | None = None
+    progress: Callable[[int, int], None] = lambda done, total: None
+    meanwhile: Callable[[], None] = lambda: None
+    """Called once the workers are busy, for slow imports that the caller needs afterwards."""
+
+    def run(self, work: Work[T, R], items: Sequence[T], sizes: Sequence[int]) -> list[R | None]:
+        """One result for each item, in order. None stands for an item that killed its worker."""
+        costs = [size + _FILE_COST for size in sizes]
+        total, done = sum(costs), 0
+        jobs = min(self.jobs or (cores() if _can_fork() else 1), len(items))
+        shards = _shards(costs, min(_SHARD_BYTES, total // (8 * max(jobs, 1))))
+        if self.cluster and items:
+            finished = _on_cluster(work, items, shards, self.cluster)
+        elif jobs > 1 and total >= _WORTH_WORKERS:
+            finished = _in_processes(work, items, shards, jobs, self.meanwhile)
+        else:
+            finished = ((shard, work([items[i] for i in shard])) for shard in shards)
+        results: list[R | None] = [None] * len(items)
+        for shard, answers in finished:
+            for index, answer in zip(shard, answers or (), strict=False):
+                results[index] = answer
+            done += sum([costs[index] for index in shard])
+            self.progress(done, total)
+        return results
+
+
+def _shards(costs: list[int], target: int) -> list[list[int]]:
+    """Neighbours stay together, as they share side files. Large shards go first, so that none runs alone at the end."""
+    shards: list[list[int]] = []
+    filled: list[int] = []
+    for index, cost in enumerate(costs):
+        if not shards or filled[-1] + cost > target:
+            shards.append([])
+            filled.append(0)
+        shards[-1].append(index)
+        filled[-1] += cost
+    return [shard for _, shard in sorted(zip(filled, shards, strict=True), reverse=True)]
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+
+    def leave_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers itself
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+def _in_processes(
+    work: Work[T, R], items: Sequence[T], shards: list[list[int]], jobs: int, meanwhile: Callable[[], None]
+) -> Done[R]:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from concurrent.futures.process import BrokenProcessPool
+
+    others = set(multiprocessing.active_children())
+    context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
+    pool = ProcessPoolExecutor(jobs, context, _start_worker)
+    lost: list[list[int]] = []
+    try:
+        futures = {}
+        for shard in shards:
+            try:
+                futures[pool.submit(work, [items[i] for i in shard])] = shard
+            except BrokenProcessPool:
+                lost.append(shard)
+        meanwhile()
+        for future in as_completed(futures):
+            try:
+                yield futures[future], future.result()
+            except BrokenProcessPool:
+                lost.append(futures[future])
+    except BaseException:
+        for child in set(multiprocessing.active_children()) - others:
+            child.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not lost:
+        return
+    # A death breaks the whole pool. One worker takes the shards in order, so there the first one lost is to blame.
+    lost.sort(key=shards.index)
+    if jobs == 1 and len(lost[0]) == 1:
+        yield lost.pop(0), None
+    elif jobs == 1:
+        lost[:1] = [[index] for index in lost[0]]
+    if lost:
+        yield from _in_processes(work, items, lost, 1, lambda: None)
+
+
+def _on_cluster(work: Work[T, R], items: Sequence[T], shards: list[list[int]], address: str) -> Done[R]:
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise missing_extra("--cluster", "cluster") from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise LoopscanError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        futures: dict[Any, list[int]] = {}
+        pending = as_completed()
+
+        def submit(shard: list[int]) -> None:
+            future = client.submit(work, [items[i] for i in shard], pure=False)
+            futures[future] = shard
+            pending.add(future)
+
+        for shard in shards:
+            submit(shard)
+        for future in pending:
+            shard = futures.pop(future)
+            try:
+                yield shard, future.result()
+            except KilledWorker:
+                if len(shard) == 1:
+                    yield shard, None
+                for index in shard if len(shard) > 1 else ():
+                    submit([index])

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from loopscan.cli import options
+from loopscan.errors import LoopscanError
+
+if TYPE_CHECKING:
+    from loopscan.api import Report
+
+_STORIES = 10
+
+
+def analyze(
+    paths: options.Paths,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page.")] = None,
+    open_page: options.Open = False,
+    format: options.Format = "text",
+    session: options.SessionId = None,
+    everything: options.Everything = False,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    jobs: options.Jobs = None,
+    tools: options.Tools = None,
+    select: options.Select = None,
+    ignore: options.Ignore = None,
+    fail_on: options.FailOn = "warning",
+    baseline: options.Baseline = None,
+    lenient: options.Lenient = False,
+) -> None:
+    """Tell the story of each incident in a log.
+
+    \b
+    loopscan analyze session.jsonl
+    loopscan analyze session.jsonl --html report.html --open
+    loopscan analyze capture.har --format markdown
+    """
+    from loopscan.archive.selection import Selection
+    from loopscan.archive.workers import Workers
+    from loopscan.cli import shared
+    from loopscan.report.terminal import print_analysis
+
+    if open_page and not html:
+        raise LoopscanError("--open needs a page to open: add --html report.html")
+    settings = shared.gather_settings(config, redact, tools, select, ignore)
+    report = shared.scanned(paths, settings, Selection(session), Workers(jobs))
+    shared.apply_baseline(report, baseline)
+    if format == "text":
+        most = None if everything else _STORIES
+        print_analysis(report.results, shared.console(), most, _guard_notes(report, most))
+    else:
+        shared.print_for_machines(report, format, fail_on, with_rollup=False)
+    if html and report.sessions:
+        report.output_path(html).write_bytes(report.to_html().encode())
+        shared.announce(html, open_page)
+    raise typer.Exit(report.results.exit_code(fail_on, lenient))
+
+
+def _guard_notes(report: "Report", most: int | None) -> dict[str, str]:
+    from loopscan.guards.replay import replay_loops
+    from loopscan.report.terminal import worst_stories
+
+    stories = worst_stories(report.results, most)
+    loops = [f for result, f, _ in stories if result.summary.format == "openclaw" and f.tool and f.count > 1]
+    return {
+        id: replay.sentence()
+        for session, incidents in report.incidents(loops)
+        for id, replay in zip(incidents, replay_loops(session, list(incidents.values())), strict=True)
+        if replay
+    }

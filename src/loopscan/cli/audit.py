@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from loopscan.cli import options
+from loopscan.errors import LoopscanError
+
+_FILTERS = "Filters"
+
+
+def audit(
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Folders, files or URLs (default: this machine's agents).")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also write an offline dashboard.")] = None,
+    open_page: options.Open = False,
+    format: options.Format = "text",
+    everything: options.Everything = False,
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor write the cache.")] = False,
+    jobs: options.Jobs = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="From 2026-03-01, or 7d ago.", rich_help_panel=_FILTERS)
+    ] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Up to and including.", rich_help_panel=_FILTERS)] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Such as 'kimi*'.", rich_help_panel=_FILTERS)] = None,
+    agent: Annotated[str | None, Option(metavar="NAME", help="Such as main.", rich_help_panel=_FILTERS)] = None,
+    session: options.SessionId = None,
+    tools: options.Tools = None,
+    select: options.Select = None,
+    ignore: options.Ignore = None,
+    fail_on: options.FailOn = "warning",
+    baseline: options.Baseline = None,
+    lenient: options.Lenient = False,
+) -> None:
+    """Roll up a whole archive: what went wrong, what it cost, and with which model.
+
+    \b
+    loopscan audit
+    loopscan audit logs/ --since 7d --out dashboard/
+    loopscan audit logs/ --format sarif --baseline known.json
+    """
+    from loopscan.archive.selection import Selection
+    from loopscan.archive.workers import Workers
+    from loopscan.cli import shared
+    from loopscan.report.audit_terminal import print_audit
+
+    if open_page and not out:
+        raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
+    settings = shared.gather_settings(config, redact, tools, select, ignore)
+    selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
+    report = shared.scanned(paths or _local_stores(), settings, selection, workers, cache=not no_cache)
+    shared.apply_baseline(report, baseline)
+    if format != "text":
+        shared.print_for_machines(report, format, fail_on, with_rollup=True)
+    elif report.sessions:
+        print_audit(report.results, report.rollup, shared.console(), everything)
+    if out and report.sessions:
+        with shared.progress_bar("Writing") as workers.progress:
+            index = report.write_dashboard(out)
+        shared.announce(index, open_page)
+    raise typer.Exit(report.results.exit_code(fail_on, lenient))
+
+
+def _load_ahead() -> None:
+    from importlib import import_module
+
+    for module in "genai_prices", "loopscan.report.rollup":
+        import_module(module)
+
+
+def _local_stores() -> list[str]:
+    from loopscan.archive.stores import default_stores
+    from loopscan.cli.shared import say
+
+    stores = default_stores()
+    found = [place for place, paths in stores.items() if paths]
+    say(f"Looked in {', '.join(stores)}")
+    if not found:
+        raise LoopscanError("None of them holds agent logs. Name a folder: loopscan audit PATH")
+    say(f"Found logs in {', '.join(found)}")
+    return [path for paths in stores.values() for path in paths]

@@ -1,0 +1,59 @@
+"""The commands that write part of a log to a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from loopscan.cli import options
+from loopscan.errors import LoopscanError
+
+
+def export(
+    paths: options.Paths,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .ndjson or .csv file.")],
+    session: options.SessionId = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    lenient: options.Lenient = False,
+) -> None:
+    """Write every turn, call and result as a table.
+
+    \b
+    loopscan export logs/ -o events.parquet
+    """
+    from loopscan.archive.selection import Selection
+    from loopscan.cli import shared
+
+    report = shared.scanned(paths, shared.gather_settings(config, redact), Selection(session))
+    if report.sessions:
+        shared.say(f"Wrote {report.export(output):,} events to {output}")
+    raise typer.Exit(report.results.exit_code("never", lenient))
+
+
+def excerpt(
+    paths: options.Paths,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The transcript to write.")],
+    finding: Annotated[str | None, typer.Option(metavar="ID", help="From --format json (default: the worst).")] = None,
+    session: options.SessionId = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    tools: options.Tools = None,
+    select: options.Select = None,
+) -> None:
+    """Write a short redacted transcript that still shows an incident.
+
+    \b
+    loopscan excerpt session.jsonl -o excerpt.jsonl
+    loopscan excerpt session.jsonl -o excerpt.jsonl --redact strict
+    """
+    from loopscan.archive.selection import Selection
+    from loopscan.cli import shared
+
+    report = shared.scanned(paths, shared.gather_settings(config, redact, tools, select), Selection(session))
+    chosen = next((each for each in report.findings if each.id == finding), None)
+    if finding and chosen is None:
+        raise LoopscanError(f"There is no finding '{finding}' here. `loopscan analyze --format json` lists the ids.")
+    data = report.excerpt(chosen)
+    report.output_path(output).write_bytes(data)
+    shared.say(f"Wrote {len(data.splitlines())} lines to {output}. Read them before you share them.")

@@ -1,0 +1,144 @@
+"""What the commands do alike: gather settings, scan with a progress bar, print a report and exit."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+from msgspec.structs import replace
+from rich.console import Console
+
+from loopscan.api import Report, report_on
+from loopscan.archive.selection import Selection
+from loopscan.archive.workers import Workers, cores
+from loopscan.cli.options import Redaction, ReportFormat
+from loopscan.config import load_settings
+from loopscan.report.terminal import print_problems
+from loopscan.settings import Settings
+
+_WIDEST = 120
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        _discard_output()
+
+
+def _discard_output() -> None:
+    """The reader has gone, as `head` does. The exit code should still tell what was found."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def console(stderr: bool = False) -> Console:
+    made = _Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    made.width = min(made.width, _WIDEST)
+    return made
+
+
+def say(message: str) -> None:
+    console(stderr=True).print(message, soft_wrap=True)
+
+
+def emit(output: Any) -> None:
+    """Text as it is and anything else as JSON, in UTF-8 whatever the locale."""
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    try:
+        sys.stdout.buffer.write(output.encode() if isinstance(output, str) else orjson.dumps(output, option=options))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+
+
+def gather_settings(
+    config: Path | None,
+    redact: Redaction | None,
+    tools: Path | None = None,
+    select: list[str] | None = None,
+    ignore: list[str] | None = None,
+) -> Settings:
+    def names(given: list[str] | None) -> tuple[str, ...]:
+        return tuple(name.strip() for each in given or () for name in each.split(","))
+
+    settings = load_settings(config)
+    if tools:
+        from loopscan.ingest.tool_list import read_tool_list
+
+        settings = replace(settings, tools=read_tool_list(tools))
+    # What is selected by name here is not ignored because a file says so.
+    ignored = tuple(name for name in settings.ignore if name not in names(select)) + names(ignore)
+    return replace(settings, redact=redact or settings.redact, select=names(select) or settings.select, ignore=ignored)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import Progress
+
+    # With no refresh thread, the workers can still be forked.
+    bar = Progress(console=console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
+    task = bar.add_task(label)
+
+    def advance(done: int, total: int) -> None:
+        if done < total:
+            bar.start()
+        bar.update(task, completed=done, total=total, refresh=True)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def scanned(
+    paths: list[str], settings: Settings, selection: Selection, workers: Workers | None = None, cache: bool = False
+) -> Report:
+    selection.window()  # refuses a bad date before the scan
+    workers = workers or Workers()
+    workers.jobs = workers.jobs or cores()
+    with progress_bar("Reading") as workers.progress:
+        report = report_on(paths, settings, workers, cache)
+    workers.progress = lambda done, total: None
+    print_problems(report.problems, console(stderr=True))
+    if not report.sessions and not report.problems:
+        passed = report.results.files.passed_over
+        say(f"error: no session found ({passed:,} files are no agent logs; docs/formats.md lists what is read)")
+    selection.apply(report.results)
+    return report
+
+
+def apply_baseline(report: Report, baseline: Path | None) -> None:
+    if baseline:
+        from loopscan.archive.baseline import read_baseline
+
+        report.results.known = read_baseline(baseline)
+
+
+def print_for_machines(report: Report, format: ReportFormat, fail_on: str, with_rollup: bool) -> None:
+    if format == "json":
+        emit(report.to_dict(with_rollup))
+    elif format == "markdown":
+        emit(report.to_markdown(with_rollup))
+    elif format == "sarif":
+        from loopscan.report.sarif import as_sarif
+
+        emit(as_sarif(report.results))
+    else:
+        from loopscan.report.junit import as_junit
+
+        emit(as_junit(report.results, fail_on))
+
+
+def announce(page: Path, open_it: bool) -> None:
+    say(f"Wrote {page}")
+    if open_it:
+        import webbrowser
+
+        if not webbrowser.open(page.absolute().as_uri()):
+            say("No browser could be started; open that file yourself.")

@@ -1,0 +1,59 @@
+"""Reads `loopscan.toml`, or `[tool.loopscan]` in `pyproject.toml`."""
+
+import json
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+import msgspec
+
+from loopscan.errors import LoopscanError
+from loopscan.payloads import Json, dig, obj
+from loopscan.settings import Price, Provider, Settings, Thresholds
+
+
+def read_text(path: Path) -> str:
+    """A small file that the user wrote, however their editor saved it."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise LoopscanError(f"{path}: {error.strerror}") from None
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def load_settings(path: str | Path | None = None) -> Settings:
+    """From the given file, or else the nearest one in the working directory or above it."""
+    if path is not None:
+        return _validated(_table(Path(path)) or {}, Path(path))
+    for folder in Path.cwd(), *Path.cwd().parents:
+        for file in folder / "loopscan.toml", folder / "pyproject.toml":
+            if file.is_file() and (table := _table(file)) is not None:
+                return _validated(table, file)
+    return Settings()
+
+
+def _table(file: Path) -> Json | None:
+    text = read_text(file)
+    if file.name == "pyproject.toml" and "tool.loopscan" not in text:
+        return None
+    import tomllib
+
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise LoopscanError(f"{file}: {error}") from None
+    return obj(dig(table, "tool", "loopscan")) if "tool" in table else table
+
+
+def _validated(table: Json, file: Path) -> Settings:
+    try:
+        return msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(\w+))?", str(error))
+        if unknown is None:
+            raise LoopscanError(f"{file}: {error}") from None
+        sections = {"thresholds": Thresholds, "prices": Price, "providers": Provider}
+        keys = sections.get(unknown[2], Settings).__struct_fields__  # type: ignore[attr-defined]
+        close = get_close_matches(unknown[1], keys, 1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(keys)}."
+        raise LoopscanError(f"{file}: unknown key '{unknown[1]}'. {hint}") from None

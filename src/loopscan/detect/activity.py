@@ -1,0 +1,226 @@
+"""The calls of one run, compared: which are the same, which came out the same, and what changed in between."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+from zlib import adler32
+
+from loopscan import wording
+from loopscan.detect.roles import EDIT_TOOLS, SELF_REPORTS, SHELL_TOOLS, Role, pauses, role_of
+from loopscan.detect.volatile import same_but_for_noise
+from loopscan.events import Call, Run
+from loopscan.payloads import canonical, head_of, text_of, value_of
+from loopscan.settings import Settings
+
+Verdict = Literal["ok", "failed", "unknown", "blocked", "unchanged", "not-run"]
+
+_SYNONYMS = {
+    "file_path": "path",
+    "filePath": "path",
+    "old_string": "oldText",
+    "new_string": "newText",
+    "cmd": "command",
+}
+_SHELL_NARRATION = ("description", "justification", "explanation")
+_FAR = 40
+"""More new calls than this between two others, and they have nothing to do with each other."""
+
+
+def worth_comparing(calls: list[Call]) -> list[int] | None:
+    """The calls that may equal another, or None if the run cannot hold a loop."""
+    # The low half of Adler-32 is the sum of the bytes, which the order of the keys does not change.
+    keys = [(adler32(call.arguments) & 0xFFFF) + (len(call.arguments) << 16) for call in calls]
+    has_twins = len(set(keys)) < len(keys)
+    if len(calls) < 3:
+        return [0, 1] if has_twins else None
+    # Equal results point to the calls that differ only by a synonym or a caption.
+    sizes = [0 if call.name in EDIT_TOOLS else len(call.result) for call in calls]
+    common = {size for size, n in Counter(sizes).items() if n > 2 and size} if len(set(sizes)) < len(sizes) - 1 else ()
+    if not has_twins and not common:
+        troubled = [call for call in calls if call.status != "ok" or call.turn.stop == "length"]
+        return [] if len(troubled) > 2 else None
+    twins = Counter(keys)
+    return [i for i, key in enumerate(keys) if twins[key] > 1 or sizes[i] in common]
+
+
+def verdict_on(call: Call) -> Verdict:
+    status = call.status
+    if status == "unanswered":
+        return "unknown"
+    if status == "skipped":
+        return "not-run"
+    if status == "blocked":
+        return "blocked"
+    if status == "ok" or status == "running":
+        is_notice = len(call.result) < 400 and wording.SAME_AS_BEFORE.within(head_of(call.result, 80))
+        return "unchanged" if is_notice else "ok"
+    if call.exit_code:
+        return "failed"
+    text = text_of(call.result)
+    if wording.NOT_RUN.opens(text):
+        return "not-run"
+    if wording.GUARD_BLOCK.opens(text):
+        return "blocked"
+    return "failed" if status == "error" or wording.FAILURE.opens(text) or wording.UNKNOWN_TOOL.opens(text) else "ok"
+
+
+def signature_of(call: Call, arguments: Any) -> bytes:
+    if isinstance(arguments, dict):
+        ignored = _SHELL_NARRATION if call.name.lower() in SHELL_TOOLS else ()
+        if ignored or not _SYNONYMS.keys().isdisjoint(arguments):
+            arguments = {_SYNONYMS.get(key, key): value for key, value in arguments.items() if key not in ignored}
+    return call.name.encode() + b"\0" + canonical(arguments)
+
+
+def same_outcome(one: Call, other: Call) -> bool:
+    if one.status != other.status or one.exit_code != other.exit_code:
+        return False
+    if one.result == other.result:
+        return True
+    if abs(len(one.result) - len(other.result)) > 1500 + len(one.result) // 20:
+        return False
+    return same_but_for_noise(text_of(one.result), text_of(other.result), one.name in SELF_REPORTS)
+
+
+class Streak(NamedTuple):
+    indexes: list[int]
+    waiting: bool
+
+
+class Gap:
+    """What happened between two calls."""
+
+    __slots__ = ("changed", "moved", "strays", "waited")
+
+    def __init__(self) -> None:
+        self.strays = 0
+        """Calls that were new, or came out differently than before."""
+        self.changed = False
+        """One of them was an action that went through."""
+        self.moved = False
+        """One of them was an old question with a new answer."""
+        self.waited = False
+
+
+class Activity:
+    """Calls are addressed by their index in the run, and decoded only when asked about."""
+
+    def __init__(self, run: Run, suspects: list[int], settings: Settings) -> None:
+        self.run, self.calls, self._settings = run, run.calls, settings
+        self.streaks: list[Streak] | None = None
+        self._arguments: dict[int, Any] = {}
+        self._roles: dict[int, Role] = {}
+        self._verdicts: dict[int, Verdict] = {}
+        self._signatures: dict[bytes, bytes] = {}
+        groups: dict[bytes, list[int]] = {}
+        for index in suspects:
+            call = self.calls[index]
+            # Unknown arguments never match, unless the harness kept nothing but the rejection.
+            if call.status != "skipped" and (call.arguments or call.status == "error"):
+                groups.setdefault(self.signature(index), []).append(index)
+        self.groups = [group for group in groups.values() if len(group) > 1]
+        """The indexes of each call that was made more than once."""
+        self.first_of = {index: group[0] for group in self.groups for index in group}
+
+    def signature(self, index: int) -> bytes:
+        call = self.calls[index]
+        spelling = call.name.encode() + call.arguments
+        if (signature := self._signatures.get(spelling)) is None:
+            signature = self._signatures[spelling] = signature_of(call, value_of(call.arguments))
+        return signature
+
+    def arguments(self, index: int) -> Any:
+        index = self.first_of.get(index, index)
+        if index not in self._arguments:
+            self._arguments[index] = value_of(self.calls[index].arguments)
+        return self._arguments[index]
+
+    def role(self, index: int) -> Role:
+        index = self.first_of.get(index, index)
+        if (role := self._roles.get(index)) is None:
+            name, configured = self.calls[index].name, self._settings.side_effect_tools
+            if configured and any(fnmatchcase(name, pattern) for pattern in configured):
+                role = "send"
+            else:
+                role = "action" if name in ("edit", "write") else role_of(name, self.arguments(index))
+            self._roles[index] = role
+        return role
+
+    def verdict(self, index: int) -> Verdict:
+        if (verdict := self._verdicts.get(index)) is None:
+            call, first = self.calls[index], self.calls[self.first_of.get(index, index)]
+            is_copy = call is not first and call.status == first.status and call.result == first.result
+            verdict = self._verdicts[index] = self.verdict(self.first_of[index]) if is_copy else verdict_on(call)
+        return verdict
+
+    def may_repeat(self, index: int) -> bool:
+        return any(fnmatchcase(self.calls[index].name, pattern) for pattern in self._settings.repeatable_tools)
+
+    @cached_property
+    def outcomes(self) -> dict[int, int]:
+        """For each repeated call, the first index at which it came out this way."""
+        outcomes: dict[int, int] = {}
+        for group in self.groups:
+            known: dict[tuple[str, int | None, int], int] = {}
+            latest = None
+            for index in group:
+                call, verdict = self.calls[index], self.verdict(index)
+                if verdict == "not-run":
+                    outcomes[index] = -1
+                elif latest is not None and verdict in ("blocked", "unchanged", "unknown"):
+                    outcomes[index] = outcomes[latest]  # no answer is no news
+                else:
+                    result = call.result
+                    key = call.status, call.exit_code, hash(result if isinstance(result, str) else bytes(result))
+                    if key not in known:
+                        is_same = latest is not None and same_outcome(self.calls[latest], call)
+                        known[key] = outcomes[latest] if is_same and latest is not None else index
+                    outcomes[index], latest = known[key], index
+        return outcomes
+
+    @cached_property
+    def _news(self) -> list[int]:
+        outcomes = self.outcomes
+        return [index for index in range(len(self.calls)) if outcomes.get(index, index) == index]
+
+    @cached_property
+    def _repeated_waits(self) -> list[int]:
+        return sorted(index for group in self.groups if self.role(group[0]) == "wait" for index in group)
+
+    def gap(self, start: int, end: int) -> Gap:
+        gap, news = Gap(), self._news
+        if end == start + 1:
+            return gap
+        low, high = bisect_right(news, start), bisect_left(news, end)
+        gap.strays = high - low
+        gap.changed = gap.strays > _FAR
+        for index in () if gap.changed else news[low:high]:
+            role = self.role(index)
+            if role == "wait":
+                gap.waited = True
+                gap.strays -= 1
+            elif role in ("action", "send") and self.verdict(index) in ("ok", "unknown"):
+                gap.changed = True
+                return gap
+            elif self.first_of.get(index, index) != index:
+                gap.moved = True
+        waits = self._repeated_waits
+        gap.waited |= bisect_right(waits, start) < bisect_left(waits, end)
+        return gap
+
+    def is_waiting(self, index: int) -> bool:
+        """Whether the call asks after something that is still under way, or is told to come back later."""
+        call, role = self.calls[index], self.role(index)
+        verdict = self.verdict(index)
+        text = text_of(call.result) if len(call.result) < 1000 else ""
+        if verdict == "failed":
+            return wording.RATE_LIMIT.within(text) is not None or pauses(call.name, self.arguments(index))
+        if call.turn.offer is not None and call.turn.offer.forced == call.name:
+            return False
+        if role == "poll":
+            return call.exit_code is None
+        return (
+            role == "wait" or pauses(call.name, self.arguments(index)) or wording.STILL_WAITING.within(text) is not None
+        )

@@ -1,0 +1,60 @@
+"""Polling that is too dense and too long to be patience."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from loopscan.detect.activity import Activity
+from loopscan.detect.incident import Case, Incident
+from loopscan.detect.streaks import streaks_in
+from loopscan.payloads import dig, epoch
+
+_WORTH_KNOWING = 15
+_JOB_FIELDS = ("sessionId", "session_id", "task_id", "bash_id", "job_id", "id")
+_ENDLESS = 4
+"""A wait that never ends is a loop at any pace, from this many times the threshold."""
+
+
+def detect(case: Case) -> Iterator[Incident]:
+    thresholds = case.settings.thresholds
+    for run, activity in case.activities():
+        if len(activity.calls) < min(_WORTH_KNOWING, thresholds.busy_wait):
+            continue
+        jobs: dict[object, list[int]] = {}
+        for streak in streaks_in(activity, thresholds):
+            first = streak.indexes[0]
+            if streak.waiting and activity.role(first) != "wait" and activity.calls[first].step not in case.claimed:
+                jobs.setdefault(_job(first, activity), []).extend(streak.indexes)
+        for job, indexes in jobs.items():
+            if len(indexes) >= min(_WORTH_KNOWING, thresholds.busy_wait):
+                yield _judge(run, job, sorted(indexes), activity, case)
+
+
+def _job(index: int, activity: Activity) -> object:
+    """Polls of one job are one wait, whatever their timeouts and offsets."""
+    arguments = activity.arguments(index)
+    return next((str(id) for field in _JOB_FIELDS if (id := dig(arguments, field))), activity.first_of.get(index))
+
+
+def _judge(run: int, job: object, indexes: list[int], activity: Activity, case: Case) -> Incident:
+    thresholds, calls = case.settings.thresholds, [activity.calls[index] for index in indexes]
+    moments = [moment for call in calls if (moment := epoch(call.time)) is not None]
+    gaps = sorted(later - earlier for earlier, later in pairwise(moments))
+    pace = gaps[len(gaps) // 2] if gaps else None
+    later = range(indexes[-1] + 1, min(indexes[-1] + 20, len(activity.calls)))
+    ended = any(_job(i, activity) == job and activity.verdict(i) == "ok" and not activity.is_waiting(i) for i in later)
+    is_dense = pace < thresholds.busy_wait_seconds if pace is not None else not ended
+    is_loop = len(calls) >= thresholds.busy_wait * (2 if ended else 1) and is_dense
+    is_loop |= not ended and len(calls) >= _ENDLESS * thresholds.busy_wait
+    spacing = "" if pace is None else f", about every {pace:.0f} s,"
+    return Incident(
+        detector="busy-wait",
+        category="loop",
+        kind="busy-wait",
+        run=run,
+        events=calls,
+        count=len(calls),
+        summary=f"{calls[0].name} polled {len(calls):,} times{spacing} with nothing new"
+        + (" until the job ended" if ended else ""),
+        tool=calls[0].name,
+        severity=None if is_loop else "info",
+    )

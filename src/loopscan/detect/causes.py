@@ -1,0 +1,29 @@
+"""Conditions in the log that bear on an incident. They state what was seen, not who is to blame."""
+
+from loopscan import wording
+from loopscan.detect.incident import Incident
+from loopscan.events import Call, Run
+from loopscan.payloads import text_of
+
+
+def causes_of(incident: Incident, calls: list[Call], runs: list[Run], was_blocked: bool) -> list[str]:
+    causes = list(incident.causes)
+    first, last = incident.events[0].step, incident.events[-1].step
+    if len(calls) > 1:
+        pairs = list(zip(calls, calls[1:], strict=False))  # noqa: RUF007
+        error = text_of(calls[0].result) if calls[0].status in ("error", "answered") else ""
+        seen = {
+            "forced-tool-choice": any(c.turn.offer and c.turn.offer.forced == c.name for c in calls[1:]),
+            "reused-call-id": any(a.id == b.id and a.turn is not b.turn and a.id.strip("\0") for a, b in pairs),
+            "output-cap": 2 * sum([call.turn.stop == "length" for call in calls]) >= len(calls),
+            "invalid-arguments": not calls[0].exit_code and wording.INVALID_ARGUMENTS.within(error),
+            "missing-target": wording.MISSING_TARGET.within(error),
+            "approval-pending": wording.APPROVAL_PENDING.opens(error),
+            "rate-limit": wording.RATE_LIMIT.within(error),
+            "one-message": calls[0].turn is calls[-1].turn and len(calls) > 2,
+            "guard-ignored": was_blocked,
+        }
+        causes += [cause for cause, holds in seen.items() if holds]
+    if any(marker.kind == "compaction" and first < marker.step < last for run in runs for marker in run.markers):
+        causes.append("compaction")
+    return causes

@@ -1,0 +1,57 @@
+"""How a run ended."""
+
+from loopscan import wording
+from loopscan.detect.activity import verdict_on
+from loopscan.detect.roles import role_of
+from loopscan.events import Call, Run
+from loopscan.findings import Outcome
+from loopscan.payloads import value_of
+
+_FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete", "sessions_yield"})
+
+
+def has_answer(run: Run) -> bool:
+    if not run.turns:
+        return False
+    last = run.turns[-1]
+    if last.calls:
+        return run.calls[-1].name in _FINAL_TOOLS if run.calls else False
+    return last.stop not in ("error", "aborted", "length") and bool(last.text.strip())
+
+
+def delivered_otherwise(run: Run, after: int = 0) -> bool:
+    """Whether an answer went out by tool or through the gateway."""
+    if any(marker.kind == "delivery" and marker.step > after for marker in run.markers):
+        return True
+    return any(call.step > after and _is_message(call) for call in run.calls)
+
+
+def _is_message(call: Call) -> bool:
+    speaks = call.name == "tts" or any(word in call.name.lower() for word in ("message", "send", "reply", "spawn"))
+    return speaks and role_of(call.name, value_of(call.arguments)) != "read" and verdict_on(call) == "ok"
+
+
+def ended_in_silence(run: Run) -> bool:
+    """The model stopped of its own accord, having said nothing."""
+    last = run.turns[-1] if run.turns else None
+    return last is not None and last.stop == "end" and not last.calls and not last.text.strip()
+
+
+def outcome_of(run: Run, after: int, is_last_run: bool, met_budget: bool) -> Outcome:
+    """What became of the run after the event at this step."""
+    last = run.turns[-1] if run.turns else None
+    if met_budget and not (has_answer(run) and last and not wording.STEP_CAP_NOTICE.opens(last.text)):
+        return "budget"
+    if has_answer(run) and last and last.step > after:
+        return "recovered"
+    markers = [marker for marker in run.markers if marker.step > after]
+    errors = [str(marker.text) for marker in markers if marker.kind == "error"] + [last.error if last else ""]
+    if any(marker.kind == "guard-stop" for marker in markers) or any(map(wording.GUARD_STOP.within, errors)):
+        return "blocked"
+    if run.calls and run.calls[-1].step >= after and verdict_on(run.calls[-1]) == "blocked":
+        return "blocked"
+    if ended_in_silence(run):
+        return "recovered" if delivered_otherwise(run, after) else "silent"
+    if (last and last.stop in ("aborted", "error")) or any(marker.kind in ("abort", "error") for marker in markers):
+        return "interrupted"
+    return "unfinished" if is_last_run else "interrupted"

@@ -1,0 +1,166 @@
+"""Turns incidents into findings: severity, causes, waste, outcome, evidence, and which belong together."""
+
+from collections import Counter
+
+from xxhash import xxh3_64_hexdigest
+
+from loopscan.detect.activity import signature_of, verdict_on
+from loopscan.detect.causes import causes_of
+from loopscan.detect.costs import add_up
+from loopscan.detect.ending import outcome_of
+from loopscan.detect.evidence import Quoter, evidence_for
+from loopscan.detect.incident import Incident
+from loopscan.detect.registry import enabled, incidents_in
+from loopscan.events import Call, Event, Run, Session, Turn
+from loopscan.findings import Finding, Phase, Waste
+from loopscan.payloads import epoch, iso, value_of
+from loopscan.redact import Redactor
+from loopscan.settings import Settings
+
+_CRITICAL_CALLS = 10
+_MOST_PHASES = 12
+_MOST_RELATED = 20
+
+
+def examine(session: Session, settings: Settings, redactor: Redactor) -> list[tuple[Finding, Incident]]:
+    incidents = incidents_in(session, settings)
+    if not incidents:
+        return []
+    stops: dict[int, list[Incident]] = {}
+    for incident in incidents:
+        if incident.category == "budget":
+            for run in range(incident.run, _last_run(incident) + 1):
+                stops.setdefault(run, []).append(incident)
+    shown = enabled(settings) if settings.select or settings.ignore else None
+    quoter = Quoter(redactor, session.source)
+    explained = {
+        id(incident): (_finding(incident, session, _stops_met(incident, stops), quoter, redactor), incident)
+        for incident in incidents
+        if shown is None or incident.detector in shown
+    }
+    for finding, incident in explained.values():
+        for stop in _stops_met(incident, stops):
+            if stop is not incident and id(stop) in explained and incident.category != "budget":
+                other = explained[id(stop)][0]
+                finding.related.append(other.id)
+                if len(other.related) < _MOST_RELATED:
+                    other.related.append(finding.id)
+    return list(explained.values())
+
+
+def _last_run(incident: Incident) -> int:
+    return incident.run if incident.last_run is None else incident.last_run
+
+
+def _turn_step(event: Event) -> int:
+    return event.turn.step if isinstance(event, Call) else event.step
+
+
+def _stops_met(incident: Incident, stops: dict[int, list[Incident]]) -> list[Incident]:
+    """The budget stops of the same run that came with or after the incident."""
+    began = _turn_step(incident.events[0])
+    return [stop for stop in stops.get(_last_run(incident), ()) if stop.events[-1].step >= began]
+
+
+def _finding(
+    incident: Incident, session: Session, stops: list[Incident], quoter: Quoter, redactor: Redactor
+) -> Finding:
+    first, last = incident.events[0], incident.events[-1]
+    calls = [] if incident.category == "budget" else incident.calls()
+    runs = session.runs[incident.run : _last_run(incident) + 1]
+    phases = _phases(calls, runs, quoter)
+    is_last_run = _last_run(incident) == len(session.runs) - 1
+    ended_by_stop = (
+        any(stop.events[-1].step >= _turn_step(runs[-1].turns[-1]) for stop in stops) if runs[-1].turns else True
+    )
+    outcome = incident.outcome or outcome_of(runs[-1], last.step, is_last_run, bool(stops) and ended_by_stop)
+    turn = first.turn if isinstance(first, Call) else first if isinstance(first, Turn) else None
+    model = (turn.model if turn else "") or next((turn.model for turn in runs[0].turns if turn.model), "")
+    has_lines = first.origin.unit == "line"
+    end = max(last.at, last.result_at) if isinstance(last, Call) else last.at
+    what = f"{incident.detector} {incident.kind} {incident.tool}"
+    # Not the line, which saving the file another way moves, and not the count, which grows in a live file.
+    identity = f"{session.id} {what} {first.time or first.step} {first.step - runs[0].step}"
+    repeated = signature_of(calls[0], value_of(calls[0].arguments)) if incident.kind == "repeat" else b""
+    return Finding(
+        id=xxh3_64_hexdigest(identity.encode(errors="replace")),
+        session=redactor.name(session.id),
+        source=first.origin.source,
+        detector=incident.detector,
+        category=incident.category,
+        kind=incident.kind,
+        severity=incident.severity
+        or ("critical" if _calls_involved(incident, calls) >= _CRITICAL_CALLS else "warning"),
+        summary=redactor.name(incident.summary),
+        tool=None if incident.tool is None else redactor.name(incident.tool),
+        model=redactor.name(model) or None,
+        count=incident.count,
+        first_line=first.at if has_lines else None,
+        last_line=(end if last.origin is first.origin else first.at) if has_lines else None,
+        locator=quoter.where(first.origin, first.at) + ("" if has_lines and end > first.at else f", step {first.step}"),
+        started=iso(epoch(first.time)),
+        side_effect=incident.duplicates > 0,
+        duplicates=incident.duplicates,
+        suggestion=incident.suggestion and redactor.name(incident.suggestion),
+        nearest=[redactor.name(name) for name in incident.nearest],
+        causes=causes_of(incident, calls, runs, any(phase.name == "blocked" and phase.calls > 1 for phase in phases)),
+        outcome=outcome,
+        related=[],
+        wasted=_waste(incident, redactor),
+        phases=phases,
+        evidence=evidence_for(incident, calls, session.runs, quoter),
+        run=incident.run + 1,
+        group=xxh3_64_hexdigest(what.encode() + repeated)[:8],
+    )
+
+
+def _calls_involved(incident: Incident, calls: list[Call]) -> int:
+    if incident.kind == "storm":
+        return sum(event.calls for event in incident.events if isinstance(event, Turn))
+    return incident.count if incident.category == "leaked-call" else len(calls)
+
+
+def wasted_turns(incident: Incident) -> tuple[list[Turn], int]:
+    """The model turns spent after the first occurrence, and the calls."""
+    events = incident.events[1:] if incident.wasted is None else incident.wasted
+    calls = [event for event in events if isinstance(event, Call)]
+    turns = [event for event in events if isinstance(event, Turn)]
+    if not calls:
+        return turns, sum(turn.calls for turn in turns) if incident.kind == "storm" else 0
+    # A turn that also did other work is charged only if it was mostly waste.
+    share = Counter([call.turn.step for call in calls])
+    return turns + [t for t in {c.turn.step: c.turn for c in calls}.values() if 2 * share[t.step] >= t.calls], len(
+        calls
+    )
+
+
+def _waste(incident: Incident, redactor: Redactor) -> Waste:
+    turns, calls = wasted_turns(incident)
+    waste = Waste(calls)
+    add_up(waste, turns, redactor)
+    began, ended = epoch(incident.events[0].time), epoch(incident.events[-1].time)
+    # Between two runs the agent may have been idle for days.
+    if began and ended and (_last_run(incident) == incident.run or incident.kind == "storm"):
+        waste.seconds = round(max(0.0, ended - began), 3)
+    return waste
+
+
+def _phases(calls: list[Call], runs: list[Run], quoter: Quoter) -> list[Phase]:
+    compactions = [marker.step for run in runs for marker in run.markers if marker.kind == "compaction"]
+    if not compactions and all(call.status == "ok" or call.exit_code for call in calls):
+        return []
+    phases: list[Phase] = []
+    previous: Call | None = None
+    is_blocked = False
+    for call in calls:
+        if previous is None or call.result != previous.result:
+            is_blocked = verdict_on(call) == "blocked"
+        is_compacted = previous is not None and any(previous.step < step < call.step for step in compactions[-200:])
+        if not phases or (
+            len(phases) < _MOST_PHASES and (is_compacted or is_blocked != (phases[-1].name == "blocked"))
+        ):
+            name = "blocked" if is_blocked else "after-compaction" if is_compacted else "repeating"
+            phases.append(Phase(name, 0, quoter.where(call.origin, call.at)))  # type: ignore[arg-type]
+        phases[-1].calls += 1
+        previous = call
+    return phases if len(phases) > 1 else []

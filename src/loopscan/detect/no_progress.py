@@ -1,0 +1,181 @@
+"""The arguments vary and the outcome does not."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from loopscan import wording
+from loopscan.detect.activity import Activity
+from loopscan.detect.incident import Case, Incident
+from loopscan.detect.roles import EDIT_TOOLS
+from loopscan.detect.volatile import masked, without_notes
+from loopscan.events import Call
+from loopscan.payloads import dig, text_of
+
+_SUBSTANTIAL = 200
+"""Shorter equal results are acknowledgements and empty lists, which different requests rightly share."""
+_TELLING_ERROR = 12
+_CUT_REWRITES = 4
+_VARYING_BYTES = b"0123456789abcdef-. "
+_EXIT_NOTE = wording.Wording(r"\W{0,3}(?:no output\W{1,4})?(?:Command exited with|Exit) code:? \d{1,3}\W{0,5}$")
+
+
+def detect(case: Case) -> Iterator[Incident]:
+    thresholds = case.settings.thresholds
+    for run, activity in case.activities():
+        if len(activity.calls) < min(thresholds.same_error, thresholds.same_result, _CUT_REWRITES):
+            continue
+        for find, what in _RULES:
+            for indexes in find(activity, case):
+                calls = [activity.calls[i] for i in indexes if activity.calls[i].step not in case.claimed]
+                if len(calls) == len(indexes) and not activity.may_repeat(indexes[0]) and _varies(indexes, activity):
+                    names = Counter(call.name for call in calls)
+                    tool = names.most_common(1)[0][0]
+                    who = f"{tool} was" if len(names) == 1 else f"{len(names)} tools were"
+                    summary = f"{who} called {len(calls):,} times with varying arguments and {what}"
+                    yield Incident(
+                        detector="no-progress",
+                        category="loop",
+                        kind="no-progress",
+                        run=run,
+                        events=calls,
+                        count=len(calls),
+                        summary=summary,
+                        tool=tool,
+                    )
+
+
+def _varies(indexes: list[int], activity: Activity) -> bool:
+    """False where the repeat detector tells the story better: nearly all the calls are exact repeats."""
+    tally = Counter(activity.first_of.get(index, index) for index in indexes)
+    rare = sum(count for count in tally.values() if count < 3)
+    return rare >= max(2, len(indexes) / 5)
+
+
+def _turns(indexes: list[int], activity: Activity) -> int:
+    """Calls made together are one attempt: the model saw no result in between."""
+    return len({activity.calls[index].turn.step for index in indexes})
+
+
+def _split(indexes: list[int], breaks: list[bool]) -> Iterator[list[int]]:
+    start = 0
+    for end, is_break in enumerate([*breaks, True], 1):
+        if is_break:
+            yield indexes[start:end]
+            start = end
+
+
+def _same_error(activity: Activity, case: Case) -> Iterator[list[int]]:
+    needed, calls = case.settings.thresholds.same_error, activity.calls
+    suspects = [index for index, call in enumerate(calls) if call.status in ("error", "answered")]
+    if len(suspects) < needed:
+        return
+    for alike in _grouped(suspects, lambda index: _rough_error(calls[index]), needed):
+        failed = [index for index in alike if activity.verdict(index) == "failed"]
+        for indexes in _grouped(failed, lambda index: _exact_error(calls[index]), needed):
+            text = text_of(calls[indexes[0]].result)
+            if _says_nothing(text) or wording.RATE_LIMIT.within(text):
+                continue
+            # No edit to the world mends a malformed call.
+            is_malformed = not calls[indexes[0]].exit_code and wording.INVALID_ARGUMENTS.within(text) is not None
+            is_miss = len(text) < 80 and wording.NOT_FOUND.within(text) and not calls[indexes[0]].exit_code
+            breaks = [_got_somewhere(a, b, is_malformed, activity) for a, b in pairwise(indexes)]
+            yield from (
+                part for part in _split(indexes, breaks) if _turns(part, activity) >= needed * (2 if is_miss else 1)
+            )
+
+
+def _says_nothing(error: str) -> bool:
+    """Such as grep's exit code for "no match"."""
+    return (
+        len(error.strip()) < _TELLING_ERROR
+        or _EXIT_NOTE.opens(error) is not None
+        or '"error": "Command exited' in error
+    )
+
+
+def _got_somewhere(start: int, end: int, is_malformed: bool, activity: Activity) -> bool:
+    calls = activity.calls
+    if not is_malformed:
+        gap = activity.gap(start, end)
+        if gap.changed or gap.strays > 5:
+            return True
+    name = calls[end].name
+    successes = sum(
+        calls[i].name == name and activity.verdict(i) == "ok" for i in range(start + 1, min(end, start + 50))
+    )
+    return successes > (0 if is_malformed else 1) or end - start > 20
+
+
+def _rough_error(call: Call) -> object:
+    """Equal for errors that may be the same, and far cheaper than masking."""
+    if len(call.arguments) == len("{}"):
+        return "no arguments"
+    raw = call.result[:400].encode() if isinstance(call.result, str) else bytes(memoryview(call.result)[:400])
+    return raw.replace(call.name.encode(), b"").partition(b"\\n\\n[")[0].translate(None, _VARYING_BYTES)[:60]
+
+
+def _exact_error(call: Call) -> object:
+    text = without_notes(text_of(call.result))
+    if len(call.arguments) == len("{}") and wording.INVALID_ARGUMENTS.within(text):
+        return "no arguments"
+    # A validation error may go on to echo the arguments.
+    return call.exit_code, masked(text.partition("Received arguments:")[0].replace(call.name, ""))
+
+
+def _same_result(activity: Activity, case: Case) -> Iterator[list[int]]:
+    needed, calls = case.settings.thresholds.same_result, activity.calls
+    large = [i for i, call in enumerate(calls) if len(call.result) >= _SUBSTANTIAL and call.name not in EDIT_TOOLS]
+    for same_size in _grouped(large, lambda index: len(calls[index].result) // 8, needed):
+        for indexes in _grouped(same_size, lambda index: _content(calls[index]), needed):
+            first = indexes[0]
+            text = _content(calls[first])
+            if len(text) < _SUBSTANTIAL or activity.verdict(first) != "ok" or activity.is_waiting(first):
+                continue
+            if len(text) < 2 * _SUBSTANTIAL and (wording.EMPTY_RESULT.within(text) or activity.role(first) != "read"):
+                continue
+            breaks = [_acted(a, b, activity) for a, b in pairwise(indexes)]
+            yield from (part for part in _split(indexes, breaks) if _turns(part, activity) >= needed)
+
+
+def _content(call: Call) -> str:
+    text = without_notes(text_of(call.result))
+    return text.partition("\nOutput:\n")[2] if text.startswith("Chunk ID: ") else text
+
+
+def _acted(start: int, end: int, activity: Activity) -> bool:
+    gap = activity.gap(start, end)
+    return gap.changed or gap.strays > 2
+
+
+def _cut_rewrites(activity: Activity, case: Case) -> Iterator[list[int]]:
+    calls = activity.calls
+    cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]
+    for indexes in _grouped(cut, lambda index: _target(index, activity), _CUT_REWRITES):
+        if _target(indexes[0], activity) is not None:
+            yield indexes
+
+
+def _is_last(index: int, calls: list[Call]) -> bool:
+    """The call that the output cap cut is the last of its message."""
+    return index + 1 == len(calls) or calls[index + 1].turn is not calls[index].turn
+
+
+def _target(index: int, activity: Activity) -> str | None:
+    arguments = activity.arguments(index)
+    path = dig(arguments, "path") or dig(arguments, "file_path")
+    return f"{activity.calls[index].name} {path}" if path and activity.role(index) == "action" else None
+
+
+def _grouped(indexes: list[int], key: Callable[[int], object], at_least: int) -> list[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for index in indexes if len(indexes) >= at_least else ():
+        groups.setdefault(key(index), []).append(index)
+    return [group for group in groups.values() if len(group) >= at_least]
+
+
+_RULES = (
+    (_same_error, "got the same error each time"),
+    (_same_result, "got the same result each time"),
+    (_cut_rewrites, "was cut off at the output limit each time"),
+)

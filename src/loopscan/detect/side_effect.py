@@ -1,0 +1,62 @@
+"""The same send, create, POST or launch going through more than once."""
+
+from collections.abc import Iterator
+
+from loopscan.detect.activity import Activity
+from loopscan.detect.incident import Case, Incident, times
+from loopscan.detect.roles import shell_command
+from loopscan.payloads import dig
+
+_CRITICAL_DUPLICATES = 3
+
+
+def detect(case: Case) -> Iterator[Incident]:
+    for run, activity in case.activities():
+        for group in activity.groups:
+            launches = [i for i in group if activity.calls[i].status == "running"]
+            is_launch = len(launches) > 1 and activity.role(group[0]) == "action"
+            if (is_launch or activity.role(group[0]) == "send") and not activity.may_repeat(group[0]):
+                done = launches if is_launch else [i for i in group if activity.verdict(i) == "ok"]
+                for indexes in _unprovoked(done, is_launch, activity):
+                    yield _incident(run, indexes, group, is_launch, activity)
+
+
+def _unprovoked(done: list[int], is_launch: bool, activity: Activity) -> Iterator[list[int]]:
+    """A command is fairly run again after a change, and a job after it was looked at. A message is never unsent."""
+    current = done[:1]
+    for index in done[1:]:
+        gap = activity.gap(current[-1], index)
+        arguments = activity.arguments(index)
+        is_message = dig(arguments, "message") is not None or "send" in activity.calls[index].name.lower()
+        is_command = shell_command(activity.calls[index].name, arguments) is not None
+        if (is_launch and index > current[-1] + 1) or (gap.changed and (is_command or not is_message)):
+            if len(current) > 1:
+                yield current
+            current = []
+        current.append(index)
+    if len(current) > 1:
+        yield current
+
+
+def _incident(run: int, done: list[int], group: list[int], is_launch: bool, activity: Activity) -> Incident:
+    # Attempts that a guard blocked, or that are still unanswered, belong to the same story.
+    went_out = set(done)
+    rest = [i for i in group if i > done[0] and i not in went_out and activity.verdict(i) in ("blocked", "unknown")]
+    calls = [activity.calls[index] for index in sorted(done + rest)]
+    tool, sent = calls[0].name, len(done)
+    if is_launch:
+        summary = f"{tool} launched the same job {times(sent)} without checking on it"
+    else:
+        summary = f"the same {tool} call went through {times(sent)}, so its side effect happened {times(sent)}"
+    return Incident(
+        detector="side-effect",
+        category="loop",
+        kind="repeat",
+        run=run,
+        events=calls,
+        count=len(calls),
+        summary=summary,
+        tool=tool,
+        duplicates=sent - 1,
+        severity="critical" if sent - 1 >= _CRITICAL_DUPLICATES else None,
+    )

@@ -1,0 +1,46 @@
+"""The model ended its run, and nobody got an answer."""
+
+from collections.abc import Iterator
+
+from loopscan import wording
+from loopscan.detect.ending import delivered_otherwise, ended_in_silence
+from loopscan.detect.incident import Case, Incident
+from loopscan.events import Run
+from loopscan.payloads import text_of
+
+
+def detect(case: Case) -> Iterator[Incident]:
+    streaks: list[list[int]] = []
+    for index, run in enumerate(case.session.runs):
+        if ended_in_silence(run) and _owed_an_answer(run) and not _explained(run, case):
+            if streaks and streaks[-1][-1] == index - 1:
+                streaks[-1].append(index)
+            else:
+                streaks.append([index])
+    for streak in streaks:
+        turns = [case.session.runs[index].turns[-1] for index in streak]
+        how = "after thinking, with no reply" if turns[0].thinking else "with an empty reply"
+        yield Incident(
+            detector="silent-exit",
+            category="silent-exit",
+            kind="silent-exit",
+            run=streak[0],
+            last_run=streak[-1],
+            events=turns,
+            count=len(turns),
+            summary=f"{'the run' if len(turns) == 1 else f'{len(turns)} runs in a row'} ended {how}",
+            outcome="silent",
+        )
+
+
+def _owed_an_answer(run: Run) -> bool:
+    prompt = text_of(run.prompt)
+    if run.automatic or wording.SCHEDULED_PROMPT.within(prompt) or wording.MACHINE_PROMPT.within(prompt):
+        return False
+    has_spoken = any(turn.text.strip() and not turn.calls and turn.stop == "end" for turn in run.turns)
+    return not has_spoken and not delivered_otherwise(run) and not any(m.kind == "error" for m in run.markers)
+
+
+def _explained(run: Run, case: Case) -> bool:
+    """Silence straight after another incident is that incident's outcome."""
+    return bool(run.calls) and run.calls[-1].step in case.claimed

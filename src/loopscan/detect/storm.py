@@ -1,0 +1,52 @@
+"""Runs that trigger one another far faster than any schedule."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from loopscan import wording
+from loopscan.detect.incident import Case, Incident
+from loopscan.events import Run
+from loopscan.payloads import epoch, text_of
+
+
+def detect(case: Case) -> Iterator[Incident]:
+    runs, thresholds = case.session.runs, case.settings.thresholds
+    size, limit = thresholds.storm_runs, thresholds.storm_seconds
+    # Every storm covers a whole block of half its least size, so timing the blocks rules out nearly all sessions.
+    block = max(1, (size - 1) // 2)
+    starts = [epoch(run.time) for run in runs[::block]] if len(runs) >= size else []
+    if not any(a and b and b - a < limit * block for a, b in zip(starts, starts[1:], strict=False)):  # noqa: RUF007
+        return
+    moments = [epoch(run.time) for run in runs]
+
+    def follows_at_once(index: int) -> bool:
+        before, now = moments[index - 1], moments[index]
+        return bool(before and now and 0 <= now - before < limit) and is_automatic(runs[index])
+
+    for is_storm, group in groupby(range(1, len(runs)), follows_at_once):
+        indexes = list(group)
+        if is_storm and is_automatic(runs[indexes[0] - 1]):
+            indexes.insert(0, indexes[0] - 1)
+        # Requests that fail at once and are retried are an outage, not a storm.
+        turns = [turn for index in indexes for turn in runs[index].turns if turn.stop != "error"] if is_storm else []
+        if len(indexes) >= size and len(turns) >= size:
+            pace = ((moments[indexes[-1]] or 0) - (moments[indexes[0]] or 0)) / (len(indexes) - 1)
+            yield Incident(
+                detector="storm",
+                category="loop",
+                kind="storm",
+                run=indexes[0],
+                last_run=indexes[-1],
+                events=turns,
+                count=len(indexes),
+                summary=f"{len(indexes):,} automatic runs followed one another, about every {pace:.0f} s",
+                wasted=[turn for turn in turns if turn.step > runs[indexes[1]].step],
+                outcome="unfinished" if indexes[-1] == len(runs) - 1 else "recovered",
+            )
+
+
+def is_automatic(run: Run) -> bool:
+    if run.automatic:
+        return True
+    prompt = text_of(run.prompt)
+    return bool(wording.SCHEDULED_PROMPT.within(prompt) or wording.MACHINE_PROMPT.within(prompt))

@@ -1,0 +1,74 @@
+"""The facts about a session that a report needs, whether or not anything went wrong in it."""
+
+from functools import lru_cache
+
+from loopscan.detect.costs import add_up
+from loopscan.events import Origin, Session, Turn
+from loopscan.findings import RunGroup, SessionSummary
+from loopscan.payloads import Stamp, epoch, iso
+from loopscan.redact import Redactor
+
+
+def summarise(session: Session, redactor: Redactor) -> SessionSummary:
+    turns: list[Turn] = []
+    runs: dict[tuple[str, str], int] = {}
+    calls = failed_runs = 0
+    for run in session.runs:
+        if own := run.turns:
+            turns += own
+            calls += len(run.calls)
+            key = own[0].model, _day(own[0].time)
+            runs[key] = runs.get(key, 0) + 1
+            failed_runs += own[-1].stop == "error"
+    models = [model for model in dict.fromkeys([turn.model for turn in turns]) if model]
+    began = (epoch(session.runs[0].time) or (epoch(turns[0].time) if turns else None)) if session.runs else None
+    ended = epoch(turns[-1].time) if turns else began
+    name = redactor.name
+    summary = SessionSummary(
+        id=name(session.id),
+        source=session.source,
+        format=session.format,
+        models=[name(model) for model in models],
+        calls=calls,
+        turns=len(turns),
+        runs=sum(runs.values()),
+        run_groups=[RunGroup(name(model), day, count) for (model, day), count in runs.items()],
+        started=iso(began),
+        ended=iso(ended),
+        provider=name(session.provider) or None,
+        version=name(session.version) or None,
+        agent=name(session.agent) or None,
+        channel=name(session.channel) or None,
+        failed_runs=failed_runs,
+        gaps=session.gaps + _gaps(session, turns),
+        seconds=round(ended - began, 3) if began and ended and ended >= began else None,
+    )
+    if session.total is not None:
+        turns = [Turn(Origin(""), 0, model=models[0] if models else "", usage=session.total)]
+    add_up(summary, turns, redactor)
+    return summary
+
+
+def _day(time: Stamp) -> str:
+    if isinstance(time, str) and time[-1:] == "Z":  # already UTC, so it is enough to check each date once
+        return _checked_day(time[:10])
+    return (iso(epoch(time)) or "")[:10]
+
+
+@lru_cache(maxsize=4096)
+def _checked_day(day: str) -> str:
+    return (iso(epoch(day)) or "")[:10]
+
+
+def _gaps(session: Session, turns: list[Turn]) -> list[str]:
+    gaps = []
+    if next(session.calls(), None):
+        if not any(call.result_step for call in session.calls()):
+            gaps.append("no tool results are recorded, so a loop takes more repeats to show")
+        if not any(call.arguments for call in session.calls()):
+            gaps.append("no arguments are recorded, so repeats cannot be compared")
+        if not (turns[-1].offer and turns[-1].offer.complete):
+            gaps.append("no full tool list is recorded, so a bad tool name shows only if the harness complained")
+    if turns and turns[-1].time is None:
+        gaps.append("no times are recorded, so waiting and storms cannot be timed")
+    return gaps

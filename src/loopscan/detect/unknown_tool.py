@@ -1,0 +1,120 @@
+"""Calls to tools that do not exist, are misspelt, or were not on offer."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from loopscan import wording
+from loopscan.detect.activity import verdict_on
+from loopscan.detect.incident import Case, Incident, times
+from loopscan.events import Call, Event, Offer, Turn
+from loopscan.payloads import head_of, obj, text_of, value_of
+
+_ALIASES = {"bash": "exec", "shell": "exec"}
+_DECORATION = re.compile(r"^(?:functions?|tools?|default_api)[.:/_]|<\|.*|:\d+$", re.S)
+_NAME = re.compile(r"[\w.$-]{1,120}")
+# Fields in which a dispatcher tool takes the name of the tool to run.
+_DISPATCH_FIELDS = ("tool", "tool_name", "toolName", "name", "id", "tool_slug")
+_RENAMED = "invalid"
+
+
+def detect(case: Case) -> Iterator[Incident]:
+    given = Offer(frozenset(case.settings.tools), complete=True) if case.settings.tools else None
+    attempts: dict[str, list[tuple[int, Event]]] = {}
+    for index, run in enumerate(case.session.runs):
+        for call in run.calls:
+            status = call.status
+            if (status == "ok" and call.name != _RENAMED) or status == "running" or call.exit_code:
+                continue
+            if (name := _unknown_name(call, given)) is not None:
+                attempts.setdefault(name, []).append((index, call))
+            elif status != "unanswered" and call.name in attempts and verdict_on(call) == "blocked":
+                attempts[call.name].append((index, call))
+        if run.turns and (name := _refused_name(run.turns[-1])):
+            attempts.setdefault(name, []).append((index, run.turns[-1]))
+    for name, found in attempts.items():
+        yield _incident(name, found, case)
+
+
+def _unknown_name(call: Call, given: Offer | None) -> str | None:
+    head = head_of(call.result, 300)
+    if any(hint in head for hint in wording.UNKNOWN_TOOL_HINTS):
+        # "Not found" is usually about the task, so the text must name the very tool that was called.
+        named = wording.named_tool(wording.UNKNOWN_TOOL.opens(text_of(call.result)))
+        if named is not None and named.strip() in (call.name.strip(), call.name.rpartition(".")[2]):
+            return call.name
+        if named and named in (obj(value_of(call.arguments)).get(field) for field in _DISPATCH_FIELDS):
+            return named
+    offer = call.turn.offer if call.turn.offer and call.turn.offer.complete else given
+    if offer is None or call.hosted or call.name in offer.names or (given and call.name in given.names):
+        return None
+    if not offer.inherited:
+        return None if call.name.startswith("(") else call.name
+    # The list may have been different then, so the call must also have come to nothing.
+    return (
+        call.name if call.arguments and call.status in ("unanswered", "answered") and verdict_on(call) != "ok" else None
+    )
+
+
+def _refused_name(turn: Turn) -> str | None:
+    return wording.named_tool(wording.REFUSED_TOOL.within(turn.error)) if turn.error else None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", _DECORATION.sub("", name.strip()[:200]).lower())
+
+
+def _incident(name: str, found: list[tuple[int, Event]], case: Case) -> Incident:
+    session, events = case.session, [event for _, event in found]
+    last = events[-1]
+    offer = last.turn.offer if isinstance(last, Call) else last.offer if isinstance(last, Turn) else None
+    offers = {id(turn.offer): turn.offer for turn in session.turns()}.values()
+    failed = {event.step for event in events}
+    worked = {c.name for c in session.calls() if c.step not in failed and c.status in ("ok", "running")}
+    on_offer = set(offer.names if offer else ()) | set(case.settings.tools) | _listed_in_error(last)
+    real = on_offer.union(worked, session.builtin_tools, *(each.names for each in offers if each))
+
+    candidates = sorted((on_offer | worked if on_offer else real) - {name})
+    spellings = {_plain(candidate): candidate for candidate in candidates}
+    plain = _plain(name)
+    meant = (
+        spellings.get(plain)
+        or spellings.get(_ALIASES.get(plain, ""))
+        or spellings.get(_plain(re.split(r"\.|__", name)[-1]))
+    )
+    nearest = [spellings[close] for close in get_close_matches(plain, spellings, 3, 0.5 if on_offer else 0.7)]
+    nearest = list(dict.fromkeys([meant, *nearest] if meant else nearest))[:3]
+    calls = f"the model called {name or 'a tool with no name'} {times(len(events))}"
+    if name in real:
+        kind, summary, nearest = "unavailable", f"{calls}, a real tool that was not on offer", []
+    elif meant:
+        kind, summary = "mangled", f"{calls}, a misspelling of {meant}"
+    else:
+        kind, summary = "invented", f"{calls}, a tool that does not exist"
+
+    run = session.runs[found[-1][0]]
+    is_dead_end = isinstance(last, Call) and last.status == "unanswered" and last.turn is run.turns[-1]
+    is_dead_end = is_dead_end and offer is not None and offer.server_loop
+    return Incident(
+        detector="unknown-tool",
+        category="unknown-tool",
+        kind=kind,
+        run=found[0][0],
+        last_run=found[-1][0],
+        events=events,
+        count=len(events),
+        summary=summary,
+        tool=name,
+        suggestion=nearest[0] if nearest else None,
+        nearest=nearest,
+        outcome="silent" if is_dead_end else None,
+        causes=["unlisted-name-ends-response"] if is_dead_end else [],
+    )
+
+
+def _listed_in_error(event: Event) -> set[str]:
+    listed = wording.AVAILABLE_TOOLS.within(text_of(event.result)) if isinstance(event, Call) else None
+    if listed is None:
+        return set()
+    entries = (entry.strip(" '\"`\\?.") for entry in listed[1].partition(". ")[0].split(","))
+    return {entry for entry in entries if _NAME.fullmatch(entry)}

@@ -1,0 +1,13 @@
+"""Errors that name the user's mistake or the input's fault, as opposed to a bug in loopscan."""
+
+
+class LoopscanError(Exception):
+    """A request that cannot be carried out. The message says why and what to do."""
+
+
+class Unreadable(LoopscanError):
+    """One input that cannot be read. It becomes a problem in the report, and the scan goes on."""
+
+
+def missing_extra(feature: str, extra: str) -> LoopscanError:
+    return LoopscanError(f"{feature} needs the '{extra}' extra. In a loopscan checkout run: pip install '.[{extra}]'")

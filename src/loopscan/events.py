@@ -1,0 +1,163 @@
+"""What happened in a session, in no vendor's terms. Readers write these records and detectors read them.
+
+`frame.py` lays the same events out as a Polars frame. The records hold no cycles, so the collector can skip them.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Raw, Struct
+
+from loopscan.payloads import NOTHING, Buffer, Payload, Stamp
+
+Stop = Literal["end", "tools", "length", "error", "aborted"]
+Status = Literal[
+    "unanswered",  # the log holds no result
+    "answered",  # a result, in a format that has no error flag
+    "ok",
+    "error",
+    "running",  # the call started or polled a job that is still alive
+    "blocked",  # a loop guard refused it
+    "skipped",  # asked for, never run
+]
+BudgetKind = Literal["steps", "tool-calls", "output-tokens", "context", "time", "quota"]
+MarkerKind = Literal[
+    "nudge",  # a message in mid-run, from a person or a framework
+    "compaction",
+    "delivery",  # an answer left the harness by another way than a final message
+    "error",  # the harness's or provider's own error text
+    "abort",
+    "guard-stop",
+    "budget",
+]
+
+
+class Origin(Struct, frozen=True, gc=False):
+    """A source, and what an event's `at` counts in it."""
+
+    source: str
+    unit: Literal["line", "item", "seq"] = "line"
+
+
+class Offer(Struct, frozen=True, gc=False):
+    """What a request allowed the model to do."""
+
+    names: frozenset[str] = frozenset()
+    complete: bool = False
+    """A name that is not in `names` was certainly not on offer."""
+    inherited: bool = False
+    """Declared for a later request than this turn's, so it may have been different then."""
+    forced: str | None = None
+    max_output: int = 0
+    server_loop: bool = False
+    """The server runs the tools, so the client expects a finished answer."""
+
+
+class Usage(Struct, gc=False):
+    """Tokens of one model response. Logs write zero for "not measured", so zero means unknown."""
+
+    input: int = 0
+    """The whole prompt, cached parts included."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float = 0.0
+
+
+class Turn(Struct, gc=False):
+    """One model response."""
+
+    origin: Origin
+    at: int
+    time: Stamp = None
+    model: str = ""
+    text: str = ""
+    stop: Stop | None = None
+    usage: Usage | None = None
+    thinking: Payload = NOTHING
+    error: str = ""
+    offer: Offer | None = None
+    calls: int = 0
+    step: int = 0
+
+
+class Call(Struct, gc=False):
+    """One tool call, with its result once that has arrived."""
+
+    step: int
+    turn: Turn
+    at: int
+    name: str
+    id: str
+    arguments: Raw
+    status: Status = "unanswered"
+    result: Payload = NOTHING
+    exit_code: int | None = None
+    result_step: int = 0
+    result_at: int = 0
+    result_time: Stamp = None
+    record: Buffer = b""
+    """The harness's own record of the result, for replaying its guard."""
+    hosted: bool = False
+    """Run by the provider, whose tools need not be declared."""
+    opaque: bool = False
+    """The arguments are a receipt that says nothing of what was asked."""
+
+    @property
+    def origin(self) -> Origin:
+        return self.turn.origin
+
+    @property
+    def time(self) -> Stamp:
+        return self.turn.time
+
+
+class Marker(Struct, gc=False):
+    step: int
+    origin: Origin
+    at: int
+    time: Stamp
+    kind: MarkerKind
+    text: Payload = ""
+    budget: BudgetKind | None = None
+
+
+class Run(Struct, gc=False):
+    """The work between a prompt and its answer."""
+
+    step: int
+    origin: Origin
+    at: int
+    time: Stamp
+    prompt: Payload
+    turns: list[Turn]
+    calls: list[Call]
+    markers: list[Marker]
+    automatic: bool = False
+    """The log's structure says that a machine wrote the prompt."""
+
+
+Event = Turn | Call | Marker
+
+
+class Session(Struct, gc=False):
+    id: str
+    source: str
+    format: str
+    runs: list[Run] = []
+    provider: str = ""
+    version: str = ""
+    agent: str = ""
+    channel: str = ""
+    builtin_tools: frozenset[str] = frozenset()
+    """Names that the harness ships, whether or not they were on offer."""
+    total: Usage | None = None
+    """The harness's own total, where it is better than the sum of the turns."""
+    gaps: list[str] = []
+    """What this log cannot show."""
+
+    def calls(self) -> Iterator[Call]:
+        return (call for run in self.runs for call in run.calls)
+
+    def turns(self) -> Iterator[Turn]:
+        return (turn for run in self.runs for turn in run.turns)

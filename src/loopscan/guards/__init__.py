@@ -1,0 +1,1 @@
+"""Replays of runtime loop guards over recorded sessions."""

@@ -1,0 +1,1 @@
+"""Model API traffic: Responses, Chat Completions and Anthropic Messages, in any envelope."""

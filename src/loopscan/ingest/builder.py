@@ -1,0 +1,92 @@
+"""Turns a reader's stream of prompts, turns, calls and results into a session."""
+
+from heapq import heappop, heappush
+
+from msgspec import Raw
+
+from loopscan.events import BudgetKind, Call, Marker, MarkerKind, Origin, Run, Session, Status, Turn
+from loopscan.payloads import NOTHING, Payload, Stamp
+
+
+class SessionBuilder:
+    __slots__ = ("_behind", "_run", "_step", "_waiting", "last_turn", "origin", "session")
+
+    def __init__(self, session: Session, origin: Origin) -> None:
+        self.session = session
+        self.origin = origin
+        self.last_turn: Turn | None = None
+        self._run: Run | None = None
+        self._step = 0
+        # Ids repeat, even inside one message. The next call to answer waits here and the others queue behind it.
+        self._waiting: dict[str, Call] = {}
+        self._behind: dict[str, list[tuple[int, int, Call]]] = {}
+
+    def prompt(self, at: int, time: Stamp, text: Payload) -> Run:
+        self._step = step = self._step + 1
+        self._run = run = Run(step, self.origin, at, time, text, [], [], [])
+        self.session.runs.append(run)
+        self.last_turn = None
+        return run
+
+    def user(self, at: int, time: Stamp, text: Payload) -> None:
+        """A user message where frameworks also speak as the user: only one that follows an answer starts a run."""
+        turn = self.last_turn
+        if self._run is None or (turn is not None and not turn.calls):
+            self.prompt(at, time, text)
+        else:
+            self.marker(at, time, "nudge", text)
+
+    def turn(self, turn: Turn) -> Turn:
+        run = self._run or self.prompt(turn.at, turn.time, NOTHING)
+        self._step = turn.step = self._step + 1
+        run.turns.append(turn)
+        self.last_turn = turn
+        return turn
+
+    def call(self, turn: Turn, at: int, name: str, id: str, arguments: Raw) -> Call:
+        self._step = step = self._step + 1
+        call = Call(step, turn, at, name, id, arguments)
+        turn.calls += 1
+        (self._run or self.prompt(at, turn.time, NOTHING)).calls.append(call)
+        if turn.stop == "error" or turn.stop == "aborted":
+            call.status = "skipped"
+        elif (first := self._waiting.setdefault(id, call)) is not call:
+            # The nearest message is answered first, and in order within a message.
+            later = call if first.turn is turn else first
+            self._waiting[id] = first if first.turn is turn else call
+            heappush(self._behind.setdefault(id, []), (-later.turn.step, later.step, later))
+        return call
+
+    def result(self, at: int, time: Stamp, id: str, name: str, content: Payload, status: Status) -> Call | None:
+        """Answer the call with this id. With no such call, a named result stands for one that the log dropped."""
+        call = self._waiting.pop(id, None)
+        if call is None:
+            if not name:
+                return None
+            turn = self.last_turn or self.turn(Turn(self.origin, at, time, stop="tools"))
+            call = self.call(turn, at, name, id, NOTHING)
+            self._waiting.pop(id, None)
+        elif self._behind and (queue := self._behind.get(id)):
+            self._waiting[id] = heappop(queue)[2]
+        self._step = call.result_step = self._step + 1
+        call.status = status
+        call.result = content
+        call.result_at = at
+        call.result_time = time
+        return call
+
+    def is_waiting(self, id: str) -> bool:
+        return id in self._waiting
+
+    def rejected(self, at: int, time: Stamp, name: str, error: str, model: str = "") -> Turn:
+        """A call that the harness refused, and of which it kept only the error."""
+        turn = self.turn(Turn(self.origin, at, time, model, stop="tools"))
+        self.result(at, time, "\0", name, error, "error")
+        return turn
+
+    def marker(
+        self, at: int, time: Stamp, kind: MarkerKind, text: Payload = "", budget: BudgetKind | None = None
+    ) -> None:
+        run = self._run or self.prompt(at, time, NOTHING)
+        self._step += 1
+        run.markers.append(Marker(self._step, self.origin, at, time, kind, text, budget))

@@ -1,0 +1,1 @@
+"""Containers: from bytes to documents of JSON records, whatever dialect those are in."""

@@ -1,0 +1,159 @@
+"""The bytes of a file, URL or pipe, and of whatever is packed inside."""
+
+import io
+import mmap
+import os
+import sys
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from loopscan.errors import Unreadable, missing_extra
+from loopscan.ingest import limits
+
+Data = bytes | mmap.mmap
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+_GZIP, _ZSTD, _ZIP, _XZ, _BZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zXZ\0", b"BZh"
+_CHUNK = 1 << 22
+
+
+class Blob(NamedTuple):
+    source: str
+    data: Data
+    on_disk: bool = False
+
+
+def is_url(path: str) -> bool:
+    return "://" in path
+
+
+def filesystem(url: str) -> tuple[Any, str]:
+    try:
+        from fsspec.core import url_to_fs
+
+        system, path = url_to_fs(url)
+    except ImportError:
+        raise missing_extra(f"Reading {url.partition('://')[0]}:// URLs", "remote") from None
+    return system, path
+
+
+def load(path: str) -> Blob:
+    if is_url(path):
+        system, inner = filesystem(path)
+        with system.open(inner, "rb") as stream:
+            return Blob(path, _spool(stream))
+    with open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > limits.IN_MEMORY_BYTES:
+            return Blob(path, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), True)
+        return Blob(path, file.readall(), True)
+
+
+def release(data: Data) -> None:
+    """Give mapped pages back. They return by themselves if a payload is read later."""
+    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        data.madvise(mmap.MADV_DONTNEED)
+
+
+def is_packed(data: Data) -> bool:
+    return data[:6].startswith((_GZIP, _ZSTD, _ZIP, _XZ, _BZIP)) or data[257:262] == b"ustar"
+
+
+class Unpacker:
+    """Unpacks one input. The size limit covers all its layers and members together."""
+
+    def __init__(self, packed_size: int) -> None:
+        self._left = min(limits.UNPACKED_BYTES, max(limits.UNPACKED_AT_ANY_RATIO, packed_size * limits.UNPACK_RATIO))
+
+    def unpack(self, blob: Blob, depth: int = 0) -> Iterator[Blob | tuple[str, Exception]]:
+        """The plain files in a blob, and the members that failed with their errors."""
+        if not is_packed(blob.data):
+            yield blob
+            return
+        try:
+            if depth == limits.PACKING_DEPTH:
+                raise Unreadable(f"packed more than {limits.PACKING_DEPTH} layers deep")
+            for name, stream in _members(blob.data):
+                source = f"{blob.source}!{name}" if name else blob.source
+                try:
+                    data = _spool(stream, self._left)
+                except Unreadable:
+                    raise
+                except Exception as error:  # each packer has error types of its own
+                    yield source, Unreadable(f"damaged compressed data ({error})")
+                    continue
+                self._left -= len(data)
+                yield from self.unpack(Blob(source, data), depth + 1)
+        except Unreadable as error:
+            yield blob.source, error
+        except Exception as error:
+            yield blob.source, Unreadable(f"damaged archive ({error})")
+
+
+def unpack_value(data: bytes) -> bytes:
+    """A body or database value that may be compressed."""
+    for blob in Unpacker(len(data)).unpack(Blob("", data)):
+        if not isinstance(blob, Blob):
+            raise blob[1]
+        return blob.data[:]
+    return b""
+
+
+class _Seekable:
+    """A mapping as the archive modules want a file; `mmap` has `seekable` only from Python 3.13."""
+
+    def __init__(self, data: mmap.mmap) -> None:
+        data.seek(0)
+        self.read, self.seek, self.tell = data.read, data.seek, data.tell
+
+    def seekable(self) -> bool:
+        return True
+
+
+def _members(data: Data) -> Iterator[tuple[str, Any]]:
+    import bz2
+    import gzip
+    import lzma
+    import tarfile
+    import zipfile
+
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    stream: Any = io.BytesIO(data) if isinstance(data, bytes) else _Seekable(data)
+    start = data[:6]
+    if start.startswith(_GZIP):
+        yield "", gzip.open(stream)  # noqa: SIM115
+    elif start.startswith(_ZSTD):
+        yield "", zstd.open(stream)
+    elif start.startswith(_XZ):
+        yield "", lzma.open(stream)  # noqa: SIM115
+    elif start.startswith(_BZIP):
+        yield "", bz2.open(stream)  # noqa: SIM115
+    elif start.startswith(_ZIP):
+        with zipfile.ZipFile(stream) as archive:
+            yield from ((info.filename, archive.open(info)) for info in archive.infolist() if not info.is_dir())
+    else:
+        with tarfile.open(fileobj=stream, mode="r:") as tar:
+            yield from ((member.name, tar.extractfile(member)) for member in tar if member.isfile())
+
+
+def _spool(stream: IO[bytes], limit: int | None = None) -> Data:
+    """Read a stream whole. A large one goes to a nameless temporary file, so that it does not fill memory."""
+    start = stream.read(_CHUNK)
+    chunk = stream.read(_CHUNK)
+    if not chunk and (limit is None or len(start) <= limit):
+        return start
+    import tempfile
+
+    with tempfile.TemporaryFile() as spool:
+        size = spool.write(start)
+        while True:
+            size += spool.write(chunk)
+            if limit is not None and size > limit:
+                raise Unreadable(f"unpacks to more than the limit for its size; stopped at {size >> 20} MiB")
+            if not (chunk := stream.read(_CHUNK)):
+                break
+        spool.flush()
+        return mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)

@@ -1,0 +1,1 @@
+"""One module for each harness's own log format."""

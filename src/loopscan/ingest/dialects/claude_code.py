@@ -1,0 +1,243 @@
+"""Claude Code: project logs with their subagents, and stream-json.
+
+One response is written as one line per content block, each with the whole usage, and results may come between those
+lines. Forks and side questions copy history into other files.
+"""
+
+from collections.abc import Iterator
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from loopscan.events import BudgetKind, Offer, Session, Status, Stop, Turn, Usage
+from loopscan.ingest.builder import SessionBuilder
+from loopscan.ingest.dialect import Context
+from loopscan.ingest.document import Document
+from loopscan.payloads import NOTHING, Json, Stamp, amount, count, dig, flatten, obj, string, text_of, value_of
+from loopscan.wording import budget_in
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    thinking: Raw = NOTHING
+    id: str = ""
+    name: str = ""
+    input: Raw = NOTHING
+    tool_use_id: str = ""
+    content: Raw = NOTHING
+    is_error: bool | None = None
+
+
+class _Usage(Struct, gc=False):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+
+class _Message(Struct, gc=False):
+    id: str = ""
+    model: str = ""
+    content: list[_Block] | str = ""
+    stop_reason: str | None = None
+    usage: _Usage | None = None
+
+
+class _Record(Struct, gc=False, rename="camel"):
+    type: str = ""
+    subtype: str = ""
+    uuid: str = ""
+    timestamp: Stamp = None
+    session_id: str = ""
+    stream_session: str = field(default="", name="session_id")
+    agent_id: str = ""
+    parent_call: str | None = field(default=None, name="parent_tool_use_id")
+    is_sidechain: bool = False
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    is_api_error_message: bool = False
+    error: Raw = NOTHING
+    attachment: Raw = NOTHING
+    message: _Message | None = None
+
+
+_DECODER = Decoder(_Record)
+_STOPS: dict[str | None, Stop] = {
+    "end_turn": "end",
+    "stop_sequence": "end",
+    "tool_use": "tools",
+    "max_tokens": "length",
+}
+_NOT_PROMPTS = ("<local-command-", "<command-name>", "<command-message>", "<bash-")
+_RESULT_BUDGETS: dict[str, BudgetKind] = {"error_max_turns": "steps", "error_max_budget_usd": "quota"}
+_BUILTIN_TOOLS = frozenset(
+    "Bash Read Write Edit Glob Grep Task Agent TodoWrite WebFetch WebSearch NotebookEdit Skill TaskOutput".split()  # noqa: SIM905
+)
+
+
+def recognises(record: Json) -> bool:
+    kind = record.get("type")
+    if kind == "system":
+        return record.get("subtype") == "init" and "session_id" in record
+    is_message = kind in ("user", "assistant") and "content" in obj(record.get("message"))
+    return is_message and ("sessionId" in record or "session_id" in record)
+
+
+def read(documents: list[Document], context: Context) -> Iterator[Session]:
+    seen: set[str] = set()
+    conversations: dict[tuple[str, str], _Conversation] = {}
+    for document in sorted(documents, key=_reading_order) if len(documents) > 1 else documents:
+        _read_records(document, conversations, seen, context)
+    for (id, agent), conversation in conversations.items():
+        session = conversation.builder.session
+        if agent and (parent := conversations.get((id, ""))) and parent.builder.session.total:
+            session.total = Usage()  # the parent's total includes its subagents
+        if session.runs:
+            yield session
+
+
+def _reading_order(document: Document) -> tuple[bool, bool, bool, int, str]:
+    """Originals before forks and replays, project logs before streams, long copies before short ones."""
+    first = next(record for record in document.head() if recognises(record))
+    source = document.origin.source
+    return "forkedFrom" in first, "agentId" in first, "sessionId" not in first, -document.size, source
+
+
+class _Conversation:
+    __slots__ = ("builder", "offer", "turns")
+
+    def __init__(self, key: tuple[str, str], document: Document, is_stream: bool) -> None:
+        session, agent = key
+        form = "claude-stream" if is_stream else "claude-code"
+        built = Session(f"{session}/{agent}" if agent else session, document.origin.source, form)
+        built.provider, built.builtin_tools, built.agent = "anthropic", _BUILTIN_TOOLS, "subagent" if agent else ""
+        built.version = string(next(filter(recognises, document.head())).get("version"))
+        self.builder = SessionBuilder(built, document.origin)
+        self.turns: dict[str, Turn] = {}
+        self.offer: Offer | None = None
+
+
+def _read_records(
+    document: Document, conversations: dict[tuple[str, str], _Conversation], seen: set[str], context: Context
+) -> None:
+    decode, origin = _DECODER.decode, document.origin
+    document.noisy = "session_id" in next(filter(recognises, document.head()))
+    earlier, key, conversation = frozenset(seen), None, None
+    for at, line in document.records():
+        try:
+            record = decode(line)
+        except (ValueError, RecursionError):
+            if (salvaged := document.salvage(at, line, _DECODER)) is None:
+                continue
+            record = salvaged
+        kind, message = record.type, record.message
+        if message is None and kind not in ("system", "result", "attachment"):
+            continue
+        agent = record.parent_call or record.agent_id or ("sidechain" if record.is_sidechain else "")
+        if conversation is None or key != (record.session_id or record.stream_session, agent):
+            if conversation is None and record.uuid:
+                context.links.add(record.uuid)
+            key = record.session_id or record.stream_session, agent
+            if (conversation := conversations.get(key)) is None:
+                conversation = conversations[key] = _Conversation(key, document, document.noisy)
+                context.links.add(conversation.builder.session.id)
+            conversation.builder.origin = origin
+        if uuid := record.uuid:
+            if uuid in seen:
+                continue
+            seen.add(uuid)
+        if message is None:
+            _read_notice(record, at, line, conversation)
+        elif kind == "assistant":
+            if message.id not in earlier:
+                if message.id and not conversation.turns:
+                    context.links.add(message.id)
+                _read_response(record, message, at, conversation)
+        elif kind == "user":
+            _read_user(record, message, at, conversation.builder)
+    seen.update(id for each in conversations.values() for id in each.turns if id)
+
+
+def _read_response(record: _Record, message: _Message, at: int, conversation: _Conversation) -> None:
+    builder, content = conversation.builder, message.content
+    blocks = [_Block("text", content)] if isinstance(content, str) else content
+    if message.model == "<synthetic>" or record.is_api_error_message:
+        if record.is_api_error_message or record.error:
+            text = " ".join(block.text for block in blocks)
+            error = text if budget_in(text[:600]) else f"{text_of(record.error)} {text}".strip()
+            builder.turn(Turn(builder.origin, at, record.timestamp, stop="error", error=error))
+        return
+    turn = conversation.turns.get(message.id)
+    if turn is None or not message.id:
+        turn = Turn(builder.origin, at, record.timestamp, message.model, offer=conversation.offer)
+        conversation.turns[message.id] = builder.turn(turn)
+    if message.stop_reason:
+        turn.stop = _STOPS.get(message.stop_reason)
+    used = message.usage
+    if used is not None and (turn.usage is None or used.output_tokens > turn.usage.output):
+        read, written = used.cache_read_input_tokens, used.cache_creation_input_tokens
+        turn.usage = Usage(used.input_tokens + read + written, used.output_tokens, read, written)
+    for block in blocks:
+        if block.type == "tool_use":
+            builder.call(turn, at, block.name, block.id, block.input)
+        elif block.type == "text":
+            turn.text += block.text
+        elif block.type == "thinking":
+            turn.thinking = block.thinking
+
+
+def _read_user(record: _Record, message: _Message, at: int, builder: SessionBuilder) -> None:
+    content = message.content
+    if not isinstance(content, str):
+        answered = False
+        for block in content:
+            if block.type == "tool_result":
+                answered = True
+                status: Status = "error" if block.is_error else "ok"
+                builder.result(at, record.timestamp, block.tool_use_id, "", block.content, status)
+        if answered:
+            return
+        content = "\n".join(block.text for block in content)
+    if content.startswith("[Request interrupted"):
+        builder.marker(at, record.timestamp, "abort", content)
+    elif record.is_meta and content.startswith("Output token limit hit"):
+        builder.marker(at, record.timestamp, "budget", content, "output-tokens")
+    elif record.parent_call or record.is_meta or content.startswith(_NOT_PROMPTS):
+        # A slash command, or a skill's text in mid-run.
+        if not builder.session.runs or (builder.last_turn and not builder.last_turn.calls):
+            builder.prompt(at, record.timestamp, content)
+    elif not record.is_compact_summary:
+        builder.prompt(at, record.timestamp, content)
+
+
+def _read_notice(record: _Record, at: int, line: bytes | memoryview, conversation: _Conversation) -> None:
+    builder, time = conversation.builder, record.timestamp
+    if record.subtype in ("compact_boundary", "microcompact_boundary"):
+        builder.marker(at, time, "compaction")
+    elif b"max_turns_reached" in bytes(memoryview(record.attachment)[:200]):
+        builder.marker(at, time, "budget", "max_turns_reached", "steps")
+    elif record.subtype == "init":
+        init = obj(value_of(Raw(line)))
+        names = frozenset(map(string, tools)) if isinstance(tools := init.get("tools"), list) else frozenset()
+        conversation.offer = Offer(names, False, True)
+        builder.session.version = string(init.get("claude_code_version"))
+        builder.prompt(at, time, NOTHING)
+    elif record.type == "result":
+        _read_result(obj(value_of(Raw(line))), at, builder)
+
+
+def _read_result(result: Json, at: int, builder: SessionBuilder) -> None:
+    reason = string(result.get("terminal_reason"))
+    if budget := _RESULT_BUDGETS.get(string(result.get("subtype"))) or budget_in(reason):
+        builder.marker(at, None, "budget", flatten(result.get("errors") or result.get("subtype")), budget)
+    # Streamed lines keep the output count from the start of each response; only this total has the real one.
+    models = list(obj(result.get("modelUsage")).values())
+    fresh, output, read, written = (
+        sum(count(dig(model, name)) for model in models)
+        for name in ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    )
+    if output:
+        builder.session.total = Usage(
+            fresh + read + written, output, read, written, amount(result.get("total_cost_usd"))
+        )

@@ -1,0 +1,208 @@
+"""OpenClaw and pi transcripts.
+
+Entries are read in file order, because abandoned branches ran too. `isError` is unreliable, calls to unknown tools
+are dropped on saving (only their results remain), and some assistant messages come from the gateway, not a model.
+"""
+
+import os
+from collections.abc import Iterator
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from loopscan.events import MarkerKind, Offer, Session, Status, Stop, Turn, Usage
+from loopscan.ingest.builder import SessionBuilder
+from loopscan.ingest.dialect import Context
+from loopscan.ingest.dialects.openclaw_copies import Copy, sessions_among
+from loopscan.ingest.dialects.openclaw_sides import BUILTIN_TOOLS, describe
+from loopscan.ingest.document import Document
+from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, dig, obj, string, value_of
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    thinking: Raw = NOTHING
+    id: str = ""
+    name: str = ""
+    arguments: Raw = NOTHING
+    input: Raw = NOTHING
+
+
+class _Cost(Struct, gc=False):
+    total: float = 0.0
+
+
+class _Usage(Struct, gc=False, rename="camel"):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: _Cost | None = None
+
+
+class _Details(Struct, gc=False, rename="camel"):
+    status: str | int | None = None
+    exit_code: int | None = None
+    error: Raw = NOTHING
+
+
+class _Message(Struct, gc=False, tag_field="role", rename="camel"):
+    pass
+
+
+class _User(_Message, tag="user"):
+    content: Raw = NOTHING
+    provenance: Raw = NOTHING
+
+
+class _Assistant(_Message, tag="assistant"):
+    content: list[_Block] | str = ""
+    provider: str = ""
+    model: str = ""
+    usage: _Usage | None = None
+    stop_reason: str = ""
+    error_message: str = ""
+    openclaw_abort: Raw = NOTHING
+    openclaw_delivery_mirror: Raw = NOTHING
+
+
+class _Result(_Message, tag="toolResult"):
+    tool_call_id: str = ""
+    tool_name: str = ""
+    content: Raw = NOTHING
+    details: _Details | None = None
+    is_error: bool = False
+
+
+class _Custom(_Message, tag="custom"):
+    custom_type: str = ""
+    details: Raw = NOTHING
+
+
+class _Entry(Struct, gc=False, rename="camel"):
+    type: str = ""
+    timestamp: Stamp = None
+    message: _User | _Assistant | _Result | _Custom | None = None
+    custom_type: str = ""
+    data: Raw = NOTHING
+
+
+_DECODER = Decoder(_Entry)
+_ROLES = {"user", "assistant", "toolResult"}
+_CALL_BLOCKS = {"toolCall", "toolUse", "functionCall", "tool_call", "tool_use", "function_call"}
+_SYNTHETIC_MODELS = {"delivery-mirror", "gateway-injected"}
+_STOPS: dict[str, Stop] = {
+    "stop": "end",
+    "toolUse": "tools",
+    "length": "length",
+    "error": "error",
+    "aborted": "aborted",
+}
+_STATUSES: dict[str | int | None, Status] = {
+    "error": "error",
+    "failed": "error",
+    "forbidden": "error",
+    "timeout": "error",
+    "approval-pending": "error",  # the command has not run
+    "approval-unavailable": "error",
+    "running": "running",
+    "blocked": "blocked",
+}
+
+
+def recognises(record: Json) -> bool:
+    kind = record.get("type")
+    if kind == "session":
+        return "cwd" in record or ("id" in record and ("timestamp" in record or "version" in record))
+    if kind == "message":
+        return string(dig(record, "message", "role")) in _ROLES and "sessionId" not in record
+    return record.get("kind") == "event" and "event_json" in obj(record.get("row"))
+
+
+def read(documents: list[Document], context: Context) -> Iterator[Session]:
+    for id, copies in sessions_among(documents, context):
+        main = copies[0].document if len(copies) == 1 else max((c.document for c in copies), key=lambda d: d.size)
+        name = id or os.path.basename(main.origin.source).partition(".jsonl")[0]
+        session = Session(name, main.origin.source, "openclaw", builtin_tools=BUILTIN_TOOLS)
+        builder = SessionBuilder(session, main.origin)
+        offer = describe(session, main, context)
+        for copy in copies:
+            _read_entries(copy, builder, offer)
+        yield session
+
+
+def _read_entries(copy: Copy, builder: SessionBuilder, offer: Offer | None) -> None:
+    """The hot loop of an audit: it runs once for each line, so the common entries are handled in place."""
+    document, records = copy
+    origin = builder.origin = document.origin
+    decode, provider = _DECODER.decode, ""
+    for at, record in records:
+        try:
+            entry = decode(record)
+        except (ValueError, RecursionError):
+            if (salvaged := document.salvage(at, record, _DECODER)) is None:
+                continue
+            entry = salvaged
+        message = entry.message
+        if type(message) is _Assistant:
+            if message.model in _SYNTHETIC_MODELS or message.openclaw_delivery_mirror:
+                builder.marker(at, entry.timestamp, "abort" if message.openclaw_abort else "delivery")
+                continue
+            provider, used, usage = message.provider, message.usage, None
+            if used is not None:
+                read, written, cost = used.cache_read, used.cache_write, used.cost
+                usage = Usage(used.input + read + written, used.output, read, written, cost.total if cost else 0.0)
+            stop = _STOPS.get(message.stop_reason)
+            turn = Turn(
+                origin, at, entry.timestamp, message.model, "", stop, usage, NOTHING, message.error_message, offer
+            )
+            builder.turn(turn)
+            content = message.content
+            if isinstance(content, str):
+                turn.text = content
+                continue
+            for block in content:
+                kind = block.type
+                if kind in _CALL_BLOCKS:
+                    builder.call(turn, at, block.name, block.id, block.arguments or block.input)
+                elif kind == "text":
+                    turn.text += block.text
+                elif kind == "thinking":
+                    turn.thinking = block.thinking
+        elif type(message) is _Result:
+            details, exit_code = message.details, None
+            status: Status = "error" if message.is_error else "ok"
+            if details is not None:
+                exit_code = details.exit_code
+                failed = exit_code or len(details.error) > len("false")
+                status = _STATUSES.get(details.status) or ("error" if failed else status)
+            call = builder.result(at, entry.timestamp, message.tool_call_id, message.tool_name, message.content, status)
+            if call is not None:
+                call.exit_code = exit_code
+                call.record = record
+        elif type(message) is _User:
+            run = builder.prompt(at, entry.timestamp, message.content)
+            if message.provenance:
+                run.automatic = dig(value_of(message.provenance), "kind") == "inter_session"
+        elif entry.type == "compaction" or entry.custom_type or message is not None:
+            _read_other(entry, at, builder)
+    builder.session.provider = provider or builder.session.provider
+
+
+def _read_other(entry: _Entry, at: int, builder: SessionBuilder) -> None:
+    time, message = entry.timestamp, entry.message
+    if entry.type == "compaction":
+        builder.marker(at, time, "compaction")
+    elif entry.custom_type == "openclaw:prompt-error":
+        error = string(dig(value_of(entry.data), "error"))
+        kind: MarkerKind = "abort" if "aborted" in error else "error"
+        builder.marker(at, time, kind, error)
+    elif entry.custom_type == "openclaw.sessions_yield":
+        builder.marker(at, time, "delivery")
+    elif isinstance(message, _Custom) and message.custom_type == "openclaw.nested-tool.v1" and builder.last_turn:
+        nested = obj(value_of(message.details))
+        name, id = string(nested.get("toolName")), "nested:" + string(nested.get("toolCallId"))
+        builder.call(builder.last_turn, at, name, id, as_arguments(nested.get("input")))
+        result = as_arguments(dig(nested, "result", "content") or nested.get("result"))
+        builder.result(at, time, id, name, result, "error" if nested.get("isError") else "ok")

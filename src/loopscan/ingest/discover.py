@@ -1,0 +1,193 @@
+"""Finds the files under the given paths and groups them into units, by name alone and without opening them."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from loopscan.errors import LoopscanError
+from loopscan.findings import Problem
+from loopscan.ingest.containers.blobs import filesystem, is_url
+
+STDIN = "<stdin>"
+
+_NEVER_LOGS = frozenset(
+    "py pyc pkl pickle md rst html css js ts tsx png jpg jpeg gif webp svg pdf mp3 mp4 wav so parquet csv tsv toml "  # noqa: SIM905
+    "lock sh patch diff sqlite-wal sqlite-shm sqlite-journal db-wal db-shm db-journal".split()
+)
+_SKIPPED_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__"})
+_EVENT_FILE = re.compile(r"event-\d{5,}-[\w-]+\.json")
+_EVENT_FOLDERS = ("events", "event_cache")
+
+
+class File(Struct, frozen=True, order=True, gc=False):
+    path: str
+    size: int
+    state: str
+    """With the size and `changed`, differs whenever the content may differ."""
+    changed: int = 0
+    """When, in nanoseconds."""
+
+
+class Unit(Struct, gc=False):
+    """Files that must be read together, such as a transcript and its backups."""
+
+    files: list[File]
+    sides: list[File]
+    """Files that only describe those, such as an index."""
+    named: bool = False
+    """The user named the file, so it is a problem if it is no log."""
+    piped: bytes | None = None
+
+    @property
+    def size(self) -> int:
+        return sum([file.size for file in self.files])
+
+
+class Discovery(Struct):
+    units: list[Unit] = []
+    problems: list[Problem] = []
+    passed_over: int = 0
+
+
+def discover(paths: Iterable[str]) -> Discovery:
+    walk = _Walk()
+    # Folders come first, so that the result does not depend on the order of overlapping paths.
+    for path in sorted(set(paths), key=lambda path: (not os.path.isdir(path), path)):
+        try:
+            walk.add(path)
+        except OSError as error:
+            walk.fail(path, error)
+    walk.found.units = sorted(walk.units.values(), key=lambda unit: unit.files[0].path)
+    if named := [unit for unit in walk.found.units if unit.named]:  # `sessions/*` names the index too
+        sides = {side.path for unit in named for side in unit.sides}
+        for unit in named:
+            unit.named = unit.files[0].path not in sides
+    return walk.found
+
+
+def merge(units: list[Unit]) -> Unit:
+    return Unit(
+        sorted(file for unit in units for file in unit.files),
+        sorted({side for unit in units for side in unit.sides}),
+        False,
+        next((unit.piped for unit in units if unit.piped is not None), None),
+    )
+
+
+def side_files(path: str) -> list[str]:
+    """Where the files that describe this one would be."""
+    folder = path[: max(path.rfind("/"), path.rfind(os.sep), path.rfind("!")) + 1]
+    name = path[len(folder) :]
+    if ".jsonl" in name:
+        return [folder + "sessions.json", f"{folder}{name.partition('.jsonl')[0]}.trajectory.jsonl"]
+    above = folder[: max(folder.rfind("/", 0, -1), folder.rfind(os.sep, 0, -1)) + 1]
+    if name.startswith("trajectory."):
+        return [above + "result.json"]
+    if name.startswith("event-"):
+        return [above + "base_state.json"]
+    return [path + "-wal"]
+
+
+def _unit_key(folder: str, name: str) -> str:
+    if ".jsonl" in name:
+        return f"{folder}/{name.partition('.jsonl')[0].partition('.checkpoint.')[0]}.jsonl"
+    if folder.endswith(_EVENT_FOLDERS) and (name[0].isdigit() or name.startswith("event-")):
+        return os.path.dirname(folder) + "/events/"
+    return f"{folder}/events/" if _EVENT_FILE.fullmatch(name) else f"{folder}/{name}"
+
+
+def _local_file(path: str, stat: os.stat_result) -> File:
+    return File(path, stat.st_size, f"{stat.st_ino} {stat.st_mtime_ns}", stat.st_ctime_ns)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.found = Discovery()
+        self.units: dict[str, Unit] = {}
+        self._seen: set[tuple[int, int]] = set()
+
+    def fail(self, path: str, error: Exception) -> None:
+        self.found.problems.append(Problem(path, None, getattr(error, "strerror", None) or str(error)))
+
+    def add(self, path: str) -> None:
+        if path == "-":
+            self._add_piped(STDIN, sys.stdin.buffer.read())
+        elif is_url(path):
+            self._add_remote(path)
+        elif os.path.isdir(path):
+            self._add_folder(path)
+        elif not os.path.isfile(path):  # a pipe, as from <(command), can be read only once
+            with open(path, "rb") as pipe:
+                self._add_piped(path, pipe.read())
+        elif self._is_new(stat := os.stat(path)):
+            sides = [_local_file(side, os.stat(side)) for side in side_files(path) if os.path.isfile(side)]
+            self._group(_local_file(path, stat), *os.path.split(path), sides).named = True
+
+    def _is_new(self, stat: os.stat_result) -> bool:
+        """False for a link to something already seen, which also ends link cycles."""
+        before = len(self._seen)
+        self._seen.add((stat.st_dev, stat.st_ino))
+        return len(self._seen) > before or not stat.st_ino
+
+    def _add_piped(self, name: str, data: bytes) -> None:
+        self.units[name] = Unit([File(name, len(data), "")], [], True, data)
+
+    def _group(self, file: File, folder: str, name: str, sides: list[File]) -> Unit:
+        key = _unit_key(folder, name)
+        unit = self.units.get(key)
+        if unit is None:
+            unit = self.units[key] = Unit([file], sides)
+        else:
+            unit.files.append(file)
+        return unit
+
+    def _add_listing(self, listing: dict[str, File], folder_of: dict[str, tuple[str, str]]) -> None:
+        for path in sorted(listing):
+            folder, name = folder_of[path]
+            if name.rpartition(".")[2] in _NEVER_LOGS or name.endswith(".trajectory.jsonl"):
+                self.found.passed_over += 1
+            else:
+                sides = [listing[side] for side in side_files(path) if side in listing]
+                self._group(listing[path], folder, name, sides)
+
+    def _add_folder(self, top: str) -> None:
+        listing: dict[str, File] = {}
+        folder_of: dict[str, tuple[str, str]] = {}
+        folders = [top]
+        while folders:
+            folder = folders.pop()
+            try:
+                entries = sorted(os.scandir(folder), key=lambda e: e.name) if self._is_new(os.stat(folder)) else []
+            except OSError as error:
+                self.fail(folder, error)
+                continue
+            for entry in entries:
+                try:
+                    if entry.is_dir():
+                        if entry.name not in _SKIPPED_FOLDERS:
+                            folders.append(entry.path)
+                    elif (stat := entry.stat()) and entry.is_file() and self._is_new(stat):
+                        listing[entry.path] = _local_file(entry.path, stat)
+                        folder_of[entry.path] = folder, entry.name
+                except OSError as error:
+                    self.fail(entry.path, error)
+        self._add_listing(listing, folder_of)
+
+    def _add_remote(self, url: str) -> None:
+        listing: dict[str, File] = {}
+        try:
+            system, inner = filesystem(url)
+            for name, info in system.find(inner, detail=True).items():
+                path = system.unstrip_protocol(name)
+                listing[path] = File(path, info["size"], str(system.ukey(name)))
+        except LoopscanError:
+            raise
+        except Exception as error:  # each store's client has error types of its own
+            self.fail(url, error)
+            return
+        if not listing:
+            self.fail(url, FileNotFoundError("nothing found there"))
+        self._add_listing(listing, {path: path.rpartition("/")[::2] for path in listing})

@@ -1,0 +1,127 @@
+"""What containers hand to dialects: numbered JSON records from one source."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+import orjson
+
+from loopscan.events import Origin
+from loopscan.findings import Problem
+from loopscan.ingest.limits import RECORD_BYTES
+from loopscan.payloads import Buffer, Json, loads
+
+T = TypeVar("T")
+Records = Iterable[tuple[int, Buffer]]
+
+_RECORDS_TO_SNIFF = 200
+_PROBLEMS_LISTED = 20
+_ODD_FIELDS = 32
+_ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
+
+
+class Document:
+    """`records` may be called more than once, and starts from the top each time."""
+
+    __slots__ = ("_broken", "_first", "hints", "noisy", "origin", "problems", "records", "size")
+
+    def __init__(self, origin: Origin, records: Callable[[], Records], size: int, problems: list[Problem]) -> None:
+        self.origin = origin
+        self.records = records
+        self.size = size
+        self.problems = problems
+        self.hints: Json = {}
+        """What the container knows beyond the records, such as a database's session id."""
+        self.noisy = False
+        """Set by dialects that are captured from a terminal, where other output between records is normal."""
+        self._first: tuple[int, Any] | None = None
+        self._broken = 0
+
+    def head(self) -> Iterator[Json]:
+        """The first objects, for recognising the dialect."""
+        for at, record in islice(self.records(), _RECORDS_TO_SNIFF):
+            if self._first and self._first[0] == at:
+                value = self._first[1]
+            else:
+                try:
+                    value = self._parse(record)
+                except ValueError:
+                    continue
+                # A whole-file record is the costly one to parse again.
+                self._first = self._first or (at, value)
+            if isinstance(value, list):
+                value = value[0] if value else None
+            if isinstance(value, dict):
+                yield value
+
+    def values(self) -> Iterator[tuple[int, Any]]:
+        first, self._first = self._first, None
+        for at, record in self.records():
+            try:
+                yield first if first and first[0] == at else (at, self._parse(record))
+            except ValueError as error:
+                self._report(at, record, error)
+
+    def objects(self) -> Iterator[tuple[int, Json]]:
+        return ((at, value) for at, value in self.values() if isinstance(value, dict))
+
+    def salvage(self, at: int, record: Buffer, decoder: msgspec.json.Decoder[T]) -> T | None:
+        """Decode a record that `decoder` refused, leaving out the fields that have an odd type."""
+        try:
+            value = self._parse(record)
+            for _ in range(_ODD_FIELDS):
+                try:
+                    return decoder.decode(orjson.dumps(value))
+                except msgspec.ValidationError as error:
+                    if not _drop_field(value, str(error).rpartition(" - at `$")[2]):
+                        break
+            raise ValueError("not a record of this format")
+        except (ValueError, TypeError) as error:
+            self._report(at, record, error)
+            return None
+
+    def problem(self, at: int | None, message: str, fatal: bool = True) -> None:
+        is_line = self.origin.unit == "line"
+        if at is not None and not is_line:
+            message = f"{self.origin.unit} {at}: {message}"
+        self.problems.append(Problem(self.origin.source, at if is_line else None, message, fatal))
+
+    @staticmethod
+    def _parse(record: Buffer) -> Any:
+        if len(record) > RECORD_BYTES:
+            raise ValueError(f"larger than the limit of {RECORD_BYTES >> 30} GiB a record")
+        return loads(record)
+
+    def _report(self, at: int, record: Buffer, error: Exception) -> None:
+        start = bytes(record[:80]).strip()
+        if not start or (self.noisy and not start.startswith(b'{"')):
+            return
+        if self.origin.unit == "line" and start.startswith(b"{") and self._is_cut_last_line(at, record):
+            self.problem(at, "the last line is half written; everything before it was read", fatal=False)
+            return
+        self._broken += 1
+        if self._broken <= _PROBLEMS_LISTED:
+            # Only the parser's words: the line itself may hold a secret.
+            self.problem(at, f"unreadable record ({getattr(error, 'msg', error)})")
+        elif self._broken == _PROBLEMS_LISTED + 1:
+            self.problem(at, "more unreadable records follow; they are not listed")
+
+    def _is_cut_last_line(self, at: int, record: Buffer) -> bool:
+        if self._broken > _PROBLEMS_LISTED:
+            return False
+        return not any(later > at and bytes(rest[:80]).strip() for later, rest in self.records())
+
+
+def _drop_field(value: Any, path: str) -> bool:
+    keys: list[Any] = [name or int(index) for name, index in _ERROR_PATH.findall(path)] if path.endswith("`") else []
+    if keys[-1:] in (["role"], ["type"]) and len(keys) > 1:  # an unknown tag: the whole object is of no known shape
+        keys.pop()
+    try:
+        for key in keys[:-1]:
+            value = value[key]
+        del value[keys[-1]]
+    except (LookupError, TypeError):
+        return False
+    return True

@@ -1,0 +1,148 @@
+"""Reads one unit: unpack, find the container, recognise the dialect, build the sessions."""
+
+import re
+from collections.abc import Iterator
+
+from loopscan.errors import LoopscanError, Unreadable
+from loopscan.events import Session
+from loopscan.findings import FileCounts, Problem
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, load, release
+from loopscan.ingest.containers.text import as_utf8, read_plain, read_structured
+from loopscan.ingest.dialect import Context, Dialect
+from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.document import Document
+from loopscan.ingest.registry import DIALECTS
+
+_LOOKS_LIKE_A_LOG = re.compile(
+    rb'"(?:role|tool_calls|call_id|parentId|parentUuid|resourceSpans|step_id|previous_response_id)"\s?:'
+    rb'|"(?:object|type)":\s?"(?:response|chat\.completion|session)"|^(?:http_)?interactions:'
+)
+
+
+class UnitReader:
+    """`sessions` reads lazily; the problems, counts and links are complete once it is exhausted."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._context = Context(unit.sides)
+        self._documents: dict[Dialect, list[Document]] = {}
+        self.problems: list[Problem] = []
+        self.files = FileCounts()
+        self.links = self._context.links
+
+    def sessions(self) -> Iterator[Session]:
+        for file in self._unit.files:
+            self._open(file)
+        reader_of: dict[str, Dialect] = {}
+        for dialect in sorted(self._documents, key=DIALECTS.index):
+            documents = self._documents.pop(dialect)
+            try:
+                for session in dialect.read(documents, self._context):
+                    if reader_of.setdefault(session.id, dialect) is dialect:
+                        yield session
+            except Exception as error:
+                self._fail(documents[0].origin.source, error)
+        if self._unit.named and not (reader_of or self.problems):
+            self.problems.append(Problem(self._unit.files[0].path, None, "the file holds no conversation"))
+
+    def _fail(self, source: str, error: Exception) -> None:
+        self.problems.append(Problem(source, None, describe(error)))
+
+    def _open(self, file: File) -> None:
+        known, found = len(self.problems), False
+        try:
+            piped = self._unit.piped
+            outer = Blob(file.path, piped) if piped is not None and not file.state else load(file.path)
+            for blob in Unpacker(file.size).unpack(outer):
+                if not isinstance(blob, Blob):
+                    self._fail(*blob)
+                    continue
+                is_member = blob.source != file.path
+                if is_member:
+                    self._context.members[blob.source] = blob.data
+                found |= self._classify(blob, self._unit.named and not is_member)
+                release(blob.data)
+        except (OSError, LoopscanError) as error:
+            self._fail(file.path, error)
+        if found:
+            self.files.read += 1
+        elif len(self.problems) > known:
+            self.files.failed += 1
+        else:
+            self.files.passed_over += 1
+
+    def _classify(self, blob: Blob, must_be_log: bool) -> bool:
+        """File the blob's documents under their dialects. False if it is no log."""
+        if blob.data[:16] == SQLITE_MAGIC:
+            return self._classify_store(blob, must_be_log)
+        data, problems, known = as_utf8(blob.data), self.problems, len(self.problems)
+        document = None
+        try:
+            if b"\0" not in data[:512]:
+                document = read_structured(blob.source, data, problems)
+                if (document and self._file(document)) or self._file(read_plain(blob.source, data, problems)):
+                    return True
+            del problems[known:]
+            if document and not any(True for _ in document.head()) and (must_be_log or _is_damaged_log(data)):
+                for _ in document.values():  # reports why each record is unreadable
+                    pass
+                for problem in problems[known:]:
+                    problem.fatal = True
+            if must_be_log and len(problems) == known:
+                raise Unreadable(_no_log(_appearance(data, document)))
+        except Unreadable as error:
+            if must_be_log or _is_damaged_log(data):
+                self._fail(blob.source, error)
+        return False
+
+    def _classify_store(self, blob: Blob, must_be_log: bool) -> bool:
+        from loopscan.ingest.containers.sqlite import read_store
+
+        try:
+            filed = [self._file(document) for document in read_store(blob, self.problems)]
+            if must_be_log and not any(filed):
+                raise Unreadable(_no_log("a SQLite database with no transcripts"))
+        except Exception as error:
+            self._fail(blob.source, error)
+            return False
+        return any(filed)
+
+    def _file(self, document: Document) -> bool:
+        for record in document.head():
+            for dialect in DIALECTS:
+                if dialect.recognises(record):
+                    self._documents.setdefault(dialect, []).append(document)
+                    return True
+        return False
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, OSError | LoopscanError):
+        return getattr(error, "strerror", None) or str(error)
+    if type(error).__module__ == "sqlite3":
+        return f"unreadable SQLite database ({error})"
+    if isinstance(error, MemoryError | RecursionError):
+        return "too large or too deeply nested to read"
+    # The error's own text could quote the log.
+    return f"loopscan failed on this input ({type(error).__name__}); please report it as a bug"
+
+
+def _is_damaged_log(data: Data) -> bool:
+    start = data[:65536].lstrip()
+    return start.startswith((b"{", b"[", b"interactions:")) and _LOOKS_LIKE_A_LOG.search(start) is not None
+
+
+def _appearance(data: Data, document: Document | None) -> str:
+    if not data[:512].strip():
+        return "an empty file"
+    if b"\0" in data[:512]:
+        return "binary data"
+    record = next(document.head(), None) if document else None
+    if record is None:
+        return "text with no JSON records"
+    keys = [key for key in record if re.fullmatch(r"[A-Za-z_$]{1,24}", key)]
+    return f"JSON with the keys {', '.join(keys[:4])}" if keys else "JSON of another kind"
+
+
+def _no_log(seen: str) -> str:
+    return f"this is {seen}, and loopscan reads {', '.join(dict.fromkeys(dialect.name for dialect in DIALECTS))}"

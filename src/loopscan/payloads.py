@@ -1,0 +1,147 @@
+"""Lazy access to log content.
+
+Arguments and results stay undecoded JSON (`msgspec.Raw`, a view into the file) until something asks for them.
+Most of a log's bytes are never asked for.
+"""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from msgspec import Raw
+from xxhash import xxh3_64_hexdigest
+
+Json = dict[str, Any]
+Buffer = bytes | memoryview
+Payload = Raw | str
+Stamp = str | float | None
+
+NOTHING = Raw()
+"""A payload that the log does not record."""
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LAST_SECOND = 32_503_680_000  # the year 3000
+
+
+def loads(data: Buffer | str) -> Any:
+    """Parse JSON, also with what orjson refuses and real logs hold: half an emoji, NaN, stray bytes."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        text = data if isinstance(data, str) else str(data, "utf-8", "replace")
+        try:
+            value = json.loads(text, parse_constant=lambda _: None, strict=False)
+            return orjson.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+
+
+def value_of(payload: Payload) -> Any:
+    if isinstance(payload, str):
+        return payload
+    try:
+        return loads(memoryview(payload)) if payload else None
+    except ValueError:
+        return str(payload, "utf-8", "replace")
+
+
+def parsed(value: Any) -> Any:
+    """The value inside a string that holds a JSON object or array; anything else unchanged."""
+    if isinstance(value, str) and value[:64].lstrip()[:1] in ("{", "["):
+        try:
+            return loads(value)
+        except ValueError:
+            pass
+    return value
+
+
+def canonical(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # orjson reads deeper nesting than it writes
+        return orjson.dumps(repr(value))
+
+
+def as_arguments(value: Any) -> Raw:
+    """Arguments given as an object, JSON text or free text, in one spelling."""
+    return NOTHING if value is None else Raw(canonical(parsed(value) if value != "" else {}))
+
+
+def flatten(content: Any) -> str:
+    """The text of a message or result: a string, content blocks, or any other JSON."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list) and content and all(isinstance(b, dict) and "type" in b for b in content):
+        return "\n".join(map(_block_text, content))
+    return "" if content is None else canonical(content).decode()
+
+
+def _block_text(block: Json) -> str:
+    text = block.get("text", block.get("refusal"))
+    if isinstance(text, str):
+        return text
+    if "image" in str(block["type"]):
+        # Two screenshots are equal only if their pixels are.
+        return f"[image {xxh3_64_hexdigest(canonical(block))[:7]}]"
+    return canonical(block).decode()
+
+
+def text_of(payload: Payload) -> str:
+    return flatten(value_of(payload))
+
+
+def head_of(payload: Payload, size: int) -> str:
+    """The start of a payload as stored, without decoding the rest. Only good for ruling things out."""
+    return payload[:size] if isinstance(payload, str) else str(memoryview(payload)[:size], "utf-8", "ignore")
+
+
+def epoch(stamp: Stamp) -> float | None:
+    """Seconds since 1970 from ISO text (UTC unless it says otherwise), seconds or milliseconds."""
+    if isinstance(stamp, str):
+        try:
+            moment = datetime.fromisoformat(stamp)
+        except ValueError:
+            return None
+        stamp = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    elif stamp and stamp > _LAST_SECOND:
+        stamp /= 1000
+    return stamp if stamp and 0 < stamp < _LAST_SECOND else None
+
+
+def iso(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC).isoformat()[:-6] + "Z"
+
+
+# A field of an odd type reads as absent, so that it does not cost the record around it.
+
+
+def obj(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def count(value: Any) -> int:
+    return int(value) if isinstance(value, int | float) and 0 < value < 2**40 else 0
+
+
+def amount(value: Any) -> float:
+    return float(value) if isinstance(value, int | float) and 0 < value < 1e9 else 0.0
+
+
+def stamp_of(value: Any) -> Stamp:
+    return value if isinstance(value, str | int | float) else None
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

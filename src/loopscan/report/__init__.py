@@ -1,0 +1,1 @@
+"""From results to what people and pipelines read."""

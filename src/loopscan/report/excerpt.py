@@ -1,0 +1,123 @@
+"""The shortest redacted transcript in which an incident can still be found. Each draft is checked by analysing it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from loopscan import wording
+from loopscan.detect.activity import same_outcome, verdict_on
+from loopscan.detect.evidence import calls_before
+from loopscan.detect.incident import Incident
+from loopscan.detect.registry import incidents_in
+from loopscan.detect.roles import VERBS
+from loopscan.detect.storm import is_automatic
+from loopscan.errors import LoopscanError
+from loopscan.events import Call, Marker, Run, Session, Turn
+from loopscan.ingest.dialects import excerpt as lines
+from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.read import UnitReader
+from loopscan.payloads import Payload, text_of, value_of
+from loopscan.redact import Redactor
+from loopscan.settings import Settings
+
+_TEXT_LIMITS = (500, 4000, 50_000)
+_MOST_EVENTS = 2000
+
+
+def make_excerpt(session: Session, incident: Incident, settings: Settings) -> bytes:
+    sizes = sorted({min(len(incident.events), size) for size in (5, 8, 12, 20, 32, 64, 128, 512, _MOST_EVENTS)})
+    for limit in _TEXT_LIMITS:
+        for size in sizes:
+            draft = _Draft(session, incident, Redactor(settings.redact), limit)
+            data = b"".join(msgspec.json.encode(line) + b"\n" for line in draft.lines(size))
+            if _shows(data, incident, settings):
+                return data
+    advice = " It needs words that --redact strict removes." if settings.redact == "strict" else ""
+    raise LoopscanError(f"No short excerpt shows this incident.{advice} Attach the --html report instead.")
+
+
+def _shows(data: bytes, incident: Incident, settings: Settings) -> bool:
+    reader = UnitReader(Unit([File("excerpt", len(data), "")], [], True, data))
+    wanted = incident.detector, incident.kind, incident.severity == "info"
+    found = (each for session in reader.sessions() for each in incidents_in(session, settings))
+    return any((each.detector, each.kind, each.severity == "info") == wanted for each in found)
+
+
+class _Draft:
+    def __init__(self, session: Session, incident: Incident, redactor: Redactor, limit: int) -> None:
+        self._session, self._incident, self._redactor, self._limit = session, incident, redactor, limit
+        self._is_strict = redactor.level == "strict"
+        self._members = {event.step for event in incident.events}
+        self._previous: dict[bytes, tuple[Call, str]] = {}
+
+    def lines(self, size: int) -> Iterator[lines.Line]:
+        session, incident, name = self._session, self._incident, self._redactor.name
+        lead_up = calls_before(session.runs[incident.run], incident.events[0].step, 1)
+        start, end = (lead_up[0] if lead_up else incident.events[0]).step, incident.events[size - 1].step
+        note = f"The first {size} of {len(incident.events):,} steps of an incident: {name(incident.summary)}."
+        known = [incident.tool] if incident.kind == "unavailable" else incident.nearest
+        tools = [name(tool) for tool in known if tool]
+        yield lines.Header(lines.VERSION, name(session.id), session.format, note, name(session.version), tools)
+        for run in session.runs[incident.run : (incident.last_run or incident.run) + 1]:
+            if run.step <= end:
+                yield lines.User(self._text(run.prompt), run.time, is_automatic(run))
+                yield from self._run(run, start, end)
+
+    def _run(self, run: Run, start: int, end: int) -> Iterator[lines.Line]:
+        calls = [call for call in run.calls if start <= call.step <= end]
+        turns = {call.turn.step: call.turn for call in calls} | {t.step: t for t in run.turns if start <= t.step <= end}
+        if run.turns and not run.turns[-1].calls:  # how it ended
+            turns[run.turns[-1].step] = run.turns[-1]
+        markers = [marker for marker in run.markers if start <= marker.step <= end]
+        events: list[Turn | Call | Marker] = [*turns.values(), *calls, *markers]
+        for event in sorted(events, key=lambda event: event.step):
+            if isinstance(event, Marker):
+                yield lines.Notice(event.kind, event.time, self._text(event.text), event.budget)
+            else:
+                yield self._turn(event) if isinstance(event, Turn) else self._call(event)
+            if self._is_strict and self._incident.category == "budget" and event.step in self._members:
+                yield lines.Notice("budget", event.time, "", self._incident.kind)  # type: ignore[arg-type]
+
+    def _text(self, payload: Payload) -> str:
+        return self._redactor.quote(text_of(payload), self._limit)
+
+    def _turn(self, turn: Turn) -> lines.Assistant:
+        name, offer, text = self._redactor.name, turn.offer, self._text(turn.text)
+        if offer is not None:
+            offer = replace(offer, names=frozenset(map(name, offer.names)), forced=offer.forced and name(offer.forced))
+        if self._is_strict and self._incident.category == "leaked-call" and turn.step in self._members:
+            text = f"<function={name(self._incident.tool or '')}>"
+        is_needed = self._incident.kind == "text" and turn.stop == "length"
+        thinking = self._text(turn.thinking) if is_needed else "(left out)" if turn.thinking else ""
+        return lines.Assistant(
+            turn.time, name(turn.model), text, thinking, turn.stop, self._text(turn.error), turn.usage, offer
+        )
+
+    def _call(self, call: Call) -> lines.Tool:
+        name = self._redactor.name
+        line = lines.Tool(name(call.name), call.status, name(call.id.strip("\0")), self._arguments(call))
+        line.exit_code, line.hosted, line.opaque = call.exit_code, call.hosted, call.opaque
+        if call.result_step:
+            line.result = self._strict_result(call, line) if self._is_strict else self._text(call.result)
+        return line
+
+    def _arguments(self, call: Call) -> Any:
+        value = value_of(call.arguments)
+        masked = self._redactor.value(value, self._limit)
+        if isinstance(value, dict) and isinstance(value.get("action"), str) and value["action"] in VERBS:
+            masked["action"] = value["action"]  # part of the tool's name in all but form
+        return masked
+
+    def _strict_result(self, call: Call, line: lines.Tool) -> str:
+        """Without words, noise and errors cannot be recognised, so what they meant is written in their place."""
+        if verdict_on(call) == "failed":
+            line.status = "error"
+        if self._incident.category == "unknown-tool" and wording.UNKNOWN_TOOL.opens(text_of(call.result)):
+            return f"Tool {line.name} not found"
+        previous, text = self._previous.get(call.name.encode() + call.arguments, (None, ""))
+        if previous is None or not same_outcome(previous, call):
+            text = self._text(call.result)
+        self._previous[call.name.encode() + call.arguments] = call, text
+        return text

@@ -1,0 +1,63 @@
+"""The JSON report, schema 1. Fields are listed by name, so that an internal change cannot alter it unnoticed."""
+
+from typing import Any
+
+import msgspec
+
+from loopscan.findings import Cost, Finding, SessionSummary
+from loopscan.payloads import Json
+from loopscan.report import phrases
+from loopscan.report.remedies import remedies_for
+from loopscan.results import Results
+from loopscan.version import __version__
+
+SCHEMA_VERSION = 1
+
+_SESSION = ("id", "source", "format", "models", "calls", "turns", "runs", "started", "ended")
+_SESSION_DETAILS = ("provider", "version", "agent", "channel", "failed_runs", "gaps")
+_FINDING = ("id", "session", "source", "detector", "category", "kind", "severity", "summary", "tool", "model", "count")
+_FINDING_PLACE = ("first_line", "last_line", "locator", "started", "run", "group")
+_FINDING_DETAILS = ("side_effect", "duplicates", "suggestion", "nearest", "causes", "outcome", "related")
+_COST = ("input_tokens", "output_tokens", "cost_usd", "cost_estimated", "seconds")
+
+
+def as_data(results: Results, rollup: Json | None = None) -> Json:
+    findings = [
+        _finding(finding, result.summary, finding.id in results.known)
+        for result in results.by_session
+        for finding in result.findings
+    ]
+    report = {
+        "schema": SCHEMA_VERSION,
+        "version": __version__,
+        "complete": results.complete,
+        "sessions": [_fields(s, _SESSION + _SESSION_DETAILS) | _cost(s) for s in results.sessions],
+        "findings": findings,
+        "problems": [_fields(problem, ("source", "line", "message", "fatal")) for problem in results.problems],
+        "files": _fields(results.files, ("read", "passed_over", "failed")),
+    }
+    if rollup is not None:
+        ids = [finding.id for finding in results.incidents]
+        report["rollup"] = rollup | {
+            "groups": [group | {"finding": ids[group["finding"]]} for group in rollup["groups"]]
+        }
+    return report
+
+
+def _fields(record: Any, names: tuple[str, ...]) -> Json:
+    return {name: getattr(record, name) for name in names}
+
+
+def _cost(cost: Cost) -> Json:
+    return _fields(cost, _COST) | {"unpriced_models": [spend.model for spend in cost.unpriced]}
+
+
+def _finding(finding: Finding, summary: SessionSummary, known: bool) -> Json:
+    return _fields(finding, _FINDING + _FINDING_PLACE + _FINDING_DETAILS) | {
+        "verdict": phrases.verdict(finding),
+        "wasted": {"calls": finding.wasted.calls} | _cost(finding.wasted),
+        "phases": msgspec.to_builtins(finding.phases),
+        "evidence": msgspec.to_builtins(finding.evidence),
+        "remedies": remedies_for(finding, summary.format),
+        "known": known,
+    }

@@ -1,0 +1,74 @@
+"""What all HTML pages share: the templates, the packed data, and a policy under which only our own code runs."""
+
+import base64
+import gzip
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from loopscan.report import phrases, remedies
+from loopscan.version import __version__
+
+SIGNATURE = "<!-- written by loopscan -->"
+
+# In a wheel the templates are beside this module; in a checkout, at the top.
+_TEMPLATES = Path(__file__).with_name("templates"), Path(__file__).parents[3] / "reports" / "templates"
+_JINJA = Environment(
+    loader=FileSystemLoader(_TEMPLATES),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_JINJA.globals.update(phrases=phrases, remedies=remedies, version=__version__)
+
+
+@cache
+def asset(name: str) -> str:
+    return FileSystemLoader(_TEMPLATES).get_source(_JINJA, name)[0]
+
+
+@cache
+def plotly_source() -> str:
+    from plotly.offline import get_plotlyjs
+
+    source: str = get_plotlyjs()
+    return source
+
+
+@cache
+def _packed_plotly() -> tuple[str, str]:
+    return _packed(plotly_source().encode()), _hash(plotly_source())
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def render(template: str, script: str | None, data: Any, plotly_url: str | None, **context: Any) -> str:
+    """Plotly is packed into the page, unless `plotly_url` names a copy that several pages share."""
+    style, code = asset("style.css"), asset("charts.js") + asset(script) if script else ""
+    plotly, plotly_source_allowed = ("", "'self'") if plotly_url or not script else _packed_plotly()
+    scripts = f"{_hash(code)} {plotly_source_allowed}" if script else "'none'"
+    # Plotly adds empty style elements and fills them through the DOM, hence the hash of nothing.
+    policy = f"default-src 'none'; script-src {scripts}; style-src {_hash(style)} {_hash('')}; img-src data: blob:; base-uri 'none'; form-action 'none'"
+    return _JINJA.get_template(template).render(
+        signature=Markup(SIGNATURE),
+        policy=Markup(policy),
+        style=Markup(style),
+        code=Markup(code),
+        data=Markup(_packed(orjson.dumps(data))) if script else "",
+        plotly=Markup(plotly),
+        plotly_url=plotly_url,
+        **context,
+    )
