@@ -14,7 +14,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
     repeat_without_results: Count = 5
     same_error: Count = 5
     same_result: Count = 4
-    parallel_duplicates: Count = 6
+    parallel_duplicates: Count = 5
     busy_wait: Count = 30
     busy_wait_seconds: Positive = 10.0
     text_repeats: Count = 10

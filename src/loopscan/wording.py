@@ -119,7 +119,9 @@ STILL_WAITING = Wording(
     r"^\W{0,3}(?:pending|running|queued|in.progress|processing|not ready|waiting)\W{0,5}$",
     r"\b(?:still (?:running|processing|pending|in progress)|not (?:yet ready|ready yet|finished yet))",
     r"\"timed_out\":\s?true",
+    r"^\S{1,60} running \d",
 )
+JOB_ENDED = Wording(r"\b(?:status|state)\W{1,6}(?:completed|failed|killed|exited|done|finished)\b", r"Process exited")
 APPROVAL_PENDING = Wording(r"Approval required \(id ")
 
 SCHEDULED_PROMPT = Wording(r"\[cron:", r"Read HEARTBEAT\.md", r"\[OpenClaw heartbeat poll\]")

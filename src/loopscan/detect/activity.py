@@ -118,7 +118,7 @@ class Activity:
         for index in suspects:
             call = self.calls[index]
             # Unknown arguments never match, unless the harness kept nothing but the rejection.
-            if call.status != "skipped" and (call.arguments or call.status == "error"):
+            if call.arguments or call.status == "error":
                 groups.setdefault(self.signature(index), []).append(index)
         self.groups = [group for group in groups.values() if len(group) > 1]
         """The indexes of each call that was made more than once."""
@@ -167,7 +167,9 @@ class Activity:
             latest = None
             for index in group:
                 call, verdict = self.calls[index], self.verdict(index)
-                if verdict == "not-run":
+                if call.status == "skipped":  # only copies within the one aborted message are alike
+                    outcomes[index] = known.setdefault((call.status, None, call.turn.step), index)
+                elif verdict == "not-run":
                     outcomes[index] = -1
                 elif latest is not None and verdict in ("blocked", "unchanged", "unknown"):
                     outcomes[index] = outcomes[latest]  # no answer is no news
@@ -220,7 +222,7 @@ class Activity:
         if call.turn.offer is not None and call.turn.offer.forced == call.name:
             return False
         if role == "poll":
-            return call.exit_code is None
+            return call.status == "running" or (call.exit_code is None and not wording.JOB_ENDED.within(text))
         return (
             role == "wait" or pauses(call.name, self.arguments(index)) or wording.STILL_WAITING.within(text) is not None
         )

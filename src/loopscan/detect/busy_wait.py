@@ -6,7 +6,7 @@ from itertools import pairwise
 from loopscan.detect.activity import Activity
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.streaks import streaks_in
-from loopscan.payloads import dig, epoch
+from loopscan.payloads import dig, epoch, text_of
 
 _WORTH_KNOWING = 15
 _JOB_FIELDS = ("sessionId", "session_id", "task_id", "bash_id", "job_id", "id")
@@ -15,18 +15,30 @@ _ENDLESS = 4
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    thresholds = case.settings.thresholds
+    least = min(_WORTH_KNOWING, case.settings.thresholds.busy_wait)
     for run, activity in case.activities():
-        if len(activity.calls) < min(_WORTH_KNOWING, thresholds.busy_wait):
-            continue
-        jobs: dict[object, list[int]] = {}
-        for streak in streaks_in(activity, thresholds):
-            first = streak.indexes[0]
-            if streak.waiting and activity.role(first) != "wait" and activity.calls[first].step not in case.claimed:
-                jobs.setdefault(_job(first, activity), []).extend(streak.indexes)
-        for job, indexes in jobs.items():
-            if len(indexes) >= min(_WORTH_KNOWING, thresholds.busy_wait):
-                yield _judge(run, job, sorted(indexes), activity, case)
+        if len(activity.calls) >= least:
+            for job, polls in _quiet_polls(activity, case, least).items():
+                indexes = [index for index in sorted(polls) if activity.calls[index].step not in case.claimed]
+                if len(indexes) >= least:
+                    yield _judge(run, job, indexes, activity, case)
+
+
+def _quiet_polls(activity: Activity, case: Case, least: int) -> dict[object, set[int]]:
+    """For each job, the polls whose answer came more than once."""
+    jobs: dict[object, set[int]] = {}
+    for streak in streaks_in(activity, case.settings.thresholds):
+        if streak.waiting and activity.role(streak.indexes[0]) != "wait":
+            jobs.setdefault(_job(streak.indexes[0], activity), set()).update(streak.indexes)
+    alive = [index for index, call in enumerate(activity.calls) if call.status == "running"]
+    answers: dict[tuple[object, str], list[int]] = {}
+    for index in alive if len(alive) >= least else ():
+        if activity.role(index) == "poll" and not activity.may_repeat(index):
+            answers.setdefault((_job(index, activity), text_of(activity.calls[index].result)), []).append(index)
+    for (job, _), indexes in answers.items():
+        if len(indexes) > 1:
+            jobs.setdefault(job, set()).update(indexes)
+    return jobs
 
 
 def _job(index: int, activity: Activity) -> object:
@@ -41,7 +53,8 @@ def _judge(run: int, job: object, indexes: list[int], activity: Activity, case: 
     gaps = sorted(later - earlier for earlier, later in pairwise(moments))
     pace = gaps[len(gaps) // 2] if gaps else None
     later = range(indexes[-1] + 1, min(indexes[-1] + 20, len(activity.calls)))
-    ended = any(_job(i, activity) == job and activity.verdict(i) == "ok" and not activity.is_waiting(i) for i in later)
+    asked_later = (i for i in later if _job(i, activity) == job and activity.role(i) == activity.role(indexes[0]))
+    ended = any(activity.calls[i].result_step and not activity.is_waiting(i) for i in asked_later)
     is_dense = pace < thresholds.busy_wait_seconds if pace is not None else not ended
     is_loop = len(calls) >= thresholds.busy_wait * (2 if ended else 1) and is_dense
     is_loop |= not ended and len(calls) >= _ENDLESS * thresholds.busy_wait

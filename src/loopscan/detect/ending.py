@@ -8,6 +8,7 @@ from loopscan.findings import Outcome
 from loopscan.payloads import value_of
 
 _FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete", "sessions_yield"})
+_MOVED_ON = 3
 
 
 def has_answer(run: Run) -> bool:
@@ -52,6 +53,9 @@ def outcome_of(run: Run, after: int, is_last_run: bool, met_budget: bool) -> Out
         return "blocked"
     if ended_in_silence(run):
         return "recovered" if delivered_otherwise(run, after) else "silent"
-    if (last and last.stop in ("aborted", "error")) or any(marker.kind in ("abort", "error") for marker in markers):
-        return "interrupted"
-    return "unfinished" if is_last_run else "interrupted"
+    was_cut = (last and last.stop in ("aborted", "error")) or any(m.kind in ("abort", "error") for m in markers)
+    if is_last_run and not was_cut:
+        return "unfinished"
+    # An abort long after the agent had moved on is not how the incident ended.
+    moved_on = sum(call.step > after and call.status == "ok" for call in run.calls[-50:]) >= _MOVED_ON
+    return "recovered" if moved_on else "interrupted"

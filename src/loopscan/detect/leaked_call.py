@@ -17,6 +17,7 @@ _DIALECTS = (
     rf"<\uff5ctool\u2581call\u2581begin\uff5c>(?:function<\uff5ctool\u2581sep\uff5c>)?{_NAME}",  # DeepSeek
     rf"\[TOOL_CALLS\]\s?(?:\[\s?\{{\s?\"name\":\s?\")?{_NAME}",  # Mistral
     rf"<\|python_tag\|>(?:\{{[^{{}}]{{0,40}}?\"name\":\s?\")?{_NAME}",  # Llama
+    r"()<\|tool_call_end\|>",  # the end of a call whose beginning the parser took
     rf"to=functions\.{_NAME}",  # gpt-oss
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
@@ -36,10 +37,12 @@ def detect(case: Case) -> Iterator[Incident]:
         for turn in run.turns:
             if not turn.calls:
                 text = turn.text
-                if ("<" in text or "[T" in text or text[:1] == "{" or "to=f" in text) and (name := _leaked_name(text)):
+                if ("<" in text or "[T" in text or text[:1] == "{" or "to=f" in text) and (
+                    name := _leaked_name(text)
+                ) is not None:
                     leaks.append((turn, name))
         if leaks:
-            tool = leaks[0][1]
+            tool = leaks[0][1] or None
             ends_run = leaks[-1][0] is run.turns[-1]
             yield Incident(
                 detector="leaked-call",
@@ -48,7 +51,7 @@ def detect(case: Case) -> Iterator[Incident]:
                 run=index,
                 events=[turn for turn, _ in leaks],
                 count=len(leaks),
-                summary=f"the model wrote a call to {tool} as text {times(len(leaks))}, so it never ran",
+                summary=f"the model wrote a call to {tool or 'a tool'} as text {times(len(leaks))}, so it never ran",
                 tool=tool,
                 outcome="silent" if ends_run and not run.markers else None,
             )

@@ -10,7 +10,7 @@ from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import masked, without_notes
 from loopscan.events import Call
-from loopscan.payloads import dig, text_of
+from loopscan.payloads import dig, obj, text_of
 
 _SUBSTANTIAL = 200
 """Shorter equal results are acknowledgements and empty lists, which different requests rightly share."""
@@ -78,11 +78,19 @@ def _same_error(activity: Activity, case: Case) -> Iterator[list[int]]:
                 continue
             # No edit to the world mends a malformed call.
             is_malformed = not calls[indexes[0]].exit_code and wording.INVALID_ARGUMENTS.within(text) is not None
-            is_miss = len(text) < 80 and wording.NOT_FOUND.within(text) and not calls[indexes[0]].exit_code
+            is_miss = _is_miss(text, indexes[0], activity)
             breaks = [_got_somewhere(a, b, is_malformed, activity) for a, b in pairwise(indexes)]
             yield from (
                 part for part in _split(indexes, breaks) if _turns(part, activity) >= needed * (2 if is_miss else 1)
             )
+
+
+def _is_miss(error: str, index: int, activity: Activity) -> bool:
+    """A "not found" that names no target may be about a different one each time."""
+    if activity.calls[index].exit_code or not wording.NOT_FOUND.within(error[:150]):
+        return False
+    targets = (value for value in obj(activity.arguments(index)).values() if isinstance(value, str) and len(value) > 4)
+    return not any(target in error[:300] for target in targets)
 
 
 def _says_nothing(error: str) -> bool:

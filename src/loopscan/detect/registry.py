@@ -16,6 +16,7 @@ from loopscan.detect import (
     unknown_tool,
 )
 from loopscan.detect.incident import Case, Detector, Incident
+from loopscan.detect.joining import joined
 from loopscan.errors import LoopscanError
 from loopscan.events import Session
 from loopscan.settings import Settings
@@ -57,5 +58,6 @@ def incidents_in(session: Session, settings: Settings) -> list[Incident]:
         for incident in detector(case):
             incidents.append(incident)
             case.claimed.update([event.step for event in incident.events])
-    incidents.sort(key=lambda incident: incident.events[0].step)
-    return incidents
+    if len(incidents) < 2:
+        return incidents
+    return joined(sorted(incidents, key=lambda incident: incident.events[0].step), case)

@@ -89,7 +89,9 @@ def _incident(run: int, indexes: list[int], activity: Activity) -> Incident:
         ending = f" {link} the same {'error' if verdict == 'failed' else 'result'}"
     if verdict == "unknown":
         ending = " (the log records no results)"
-    if calls[0].turn is calls[-1].turn:
+    if verdict == "not-run":
+        ending = ", all in one message that was aborted before any ran"
+    elif calls[0].turn is calls[-1].turn:
         ending += ", all in one message"
     return Incident(
         detector=kind,

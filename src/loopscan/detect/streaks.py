@@ -37,7 +37,7 @@ def _flooded_turns(activity: Activity, thresholds: Thresholds) -> set[int]:
 def _is_excused(gap: Gap, index: int, activity: Activity) -> bool:
     if gap.changed:
         return True
-    if not gap.strays or activity.verdict(index) in ("failed", "blocked"):
+    if not gap.strays or activity.verdict(index) in ("failed", "blocked", "not-run"):
         return False  # only a change excuses repeating what failed
     role = activity.role(index)
     if role == "poll":

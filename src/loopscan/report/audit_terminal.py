@@ -1,5 +1,7 @@
 """An archive's roll-up, for a terminal."""
 
+import os
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -87,15 +89,18 @@ def _shown(rows: list[Json], most: int | None) -> str:
 def _print_worst(results: Results, groups: list[Json], console: Console, most: int | None) -> None:
     table = table_of("Worst incidents by waste" + _shown(groups, most), "Incident", "Times", "Calls", "Tokens", "Cost")
     incidents = results.incidents
+    folder = os.path.commonprefix([finding.source for finding in incidents]).rpartition(os.sep)[0] + os.sep
     for group in groups[:most]:
         finding = incidents[group["finding"]]
-        place = inert(finding.source)
+        place = inert(finding.source.removeprefix(folder))
         place += f":{finding.first_line}" if finding.first_line else ""
         others = f" and {plural(group['sessions'] - 1, 'other session')}" if group["sessions"] > 1 else ""
         story = Text.assemble((finding.summary, COLOURS[finding.severity]), (f"\n{place}{others}", "dim"))
         tokens = "-" if group["wasted_tokens"] is None else phrases.tokens(group["wasted_tokens"])
         table.add_row(story, f"{group['incidents']:,}", f"{group['wasted_calls']:,}", tokens, _cost(group))
     console.print(table)
+    if folder != os.sep:
+        console.print(Text(f"Files are in {inert(folder)}", "dim"), soft_wrap=True)
 
 
 def _print_rates(console: Console, key: str, rows: list[Json], most: int | None) -> None:

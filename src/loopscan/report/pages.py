@@ -3,6 +3,7 @@
 import base64
 import gzip
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,12 @@ def _packed_plotly() -> tuple[str, str]:
     return _packed(plotly_source().encode()), _hash(plotly_source())
 
 
+@cache
+def _unused_styles() -> list[str]:
+    """Plotly adds a style sheet for maps, which the policy would refuse, unless an element has that sheet's id."""
+    return re.findall(r'getElementById\("([0-9a-f]{64})"\)', plotly_source())
+
+
 def _packed(data: bytes) -> str:
     return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
 
@@ -70,5 +77,6 @@ def render(template: str, script: str | None, data: Any, plotly_url: str | None,
         data=Markup(_packed(orjson.dumps(data))) if script else "",
         plotly=Markup(plotly),
         plotly_url=plotly_url,
+        unused_styles=_unused_styles() if script else [],
         **context,
     )

@@ -5,7 +5,7 @@ from loopscan.findings import Cost, Finding, Outcome, Quote, SessionResult, Sess
 UNKNOWN = "unknown"
 
 _ENDINGS: dict[Outcome, tuple[str, str]] = {
-    "recovered": ("the agent recovered", "The agent moved on and answered."),
+    "recovered": ("the agent recovered", "The agent got past it and went on."),
     "interrupted": ("the run was interrupted", "An abort, an error or a new message ended the run."),
     "blocked": ("a loop guard blocked it", "A loop guard blocked the call, and no answer followed."),
     "budget": ("the run ended on a limit", "The run ended on a limit, with no full answer."),

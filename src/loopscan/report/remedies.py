@@ -73,7 +73,7 @@ _CODEX = {"context": "Lower model_auto_compact_token_limit or tool_output_token_
 _BY_FORMAT = {
     "openclaw": {
         "loop": "Set tools.loopDetection.enabled to true in openclaw.json (it is off by default); "
-        "`loopscan replay` shows what it would catch.",
+        "'loopscan replay' shows what it would catch.",
         "busy-wait": "Poll with a timeout, or end the turn and let tools.exec.notifyOnExit wake the agent.",
         "storm": "Find what wakes the agent: agents.defaults.heartbeat.every, cron jobs, or tools.exec.notifyOnExit.",
         "unavailable": "Check tools.profile, tools.allow and tools.deny, or take the tool out of the instructions.",

@@ -23,6 +23,8 @@ _INCIDENTS = {
     "cost": pl.Float64,
     "estimated": pl.Boolean,
 }
+# By the rate that is certain, with those too rarely used to judge at the end.
+_WORST_FIRST = pl.col("runs") >= 10, pl.col("rate_low"), pl.col("runs")
 _WASTE = (
     pl.len().alias("incidents"),
     pl.col("calls").sum().alias("wasted_calls"),
@@ -46,8 +48,8 @@ def roll_up(results: Results) -> Json:
         [
             incidents.select(pl.n_unique("session").alias("flagged_sessions"), pl.col("critical").sum(), *_WASTE),
             groups,
-            _rates(runs, incidents, "model").sort("rate_low", "runs", "model", descending=True, nulls_last=True),
-            _rates(runs, incidents, "agent").sort("rate_low", "runs", "agent", descending=True, nulls_last=True),
+            _rates(runs, incidents, "model").sort(*_WORST_FIRST, "model", descending=True),
+            _rates(runs, incidents, "agent").sort(*_WORST_FIRST, "agent", descending=True),
             _rates(runs, incidents, "day").sort("day"),
             by_tool.sort("incidents", "tool", descending=[True, False]),
         ]
