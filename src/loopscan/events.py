@@ -3,7 +3,7 @@
 `frame.py` lays the same events out as a Polars frame. The records hold no cycles, so the collector can skip them.
 """
 
-from collections.abc import Iterator
+from bisect import bisect_right
 from typing import Literal
 
 from msgspec import Raw, Struct
@@ -145,6 +145,10 @@ class Session(Struct, gc=False):
     source: str
     format: str
     runs: list[Run] = []
+    # The events of all runs again. Sifting one flat list is several times faster than walking the runs.
+    turns: list[Turn] = []
+    calls: list[Call] = []
+    markers: list[Marker] = []
     provider: str = ""
     version: str = ""
     agent: str = ""
@@ -156,8 +160,5 @@ class Session(Struct, gc=False):
     gaps: list[str] = []
     """What this log cannot show."""
 
-    def calls(self) -> Iterator[Call]:
-        return (call for run in self.runs for call in run.calls)
-
-    def turns(self) -> Iterator[Turn]:
-        return (turn for run in self.runs for turn in run.turns)
+    def run_of(self, event: Event) -> int:
+        return bisect_right(self.runs, event.step, key=lambda run: run.step) - 1

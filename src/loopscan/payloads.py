@@ -7,6 +7,7 @@ Most of a log's bytes are never asked for.
 import json
 import re
 from datetime import UTC, datetime
+from time import gmtime, strftime
 from typing import Any
 
 import orjson
@@ -22,6 +23,7 @@ NOTHING = Raw()
 """A payload that the log does not record."""
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_START, _NAIVE_START = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _LAST_SECOND = 32_503_680_000  # the year 3000
 
 
@@ -104,14 +106,14 @@ def epoch(stamp: Stamp) -> float | None:
             moment = datetime.fromisoformat(stamp)
         except ValueError:
             return None
-        stamp = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        stamp = (moment - (_START if moment.tzinfo else _NAIVE_START)).total_seconds()
     elif stamp and stamp > _LAST_SECOND:
         stamp /= 1000
     return stamp if stamp and 0 < stamp < _LAST_SECOND else None
 
 
 def iso(seconds: float | None) -> str | None:
-    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC).isoformat()[:-6] + "Z"
+    return None if seconds is None else strftime("%Y-%m-%dT%H:%M:%SZ", gmtime(seconds))
 
 
 # A field of an odd type reads as absent, so that it does not cost the record around it.

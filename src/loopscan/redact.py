@@ -124,10 +124,13 @@ class Redactor:
         self.level = level
         self.numbers: dict[int, int] = {}
         """From each secret's digest to its placeholder's number."""
-        self.masked: Counter[str] = Counter()
-        """Distinct secrets by kind."""
         self._kinds: dict[int, str] = {}
         self._words: dict[str, str] = {}
+
+    @property
+    def masked(self) -> Counter[str]:
+        """Distinct secrets by kind."""
+        return Counter(self._kinds.values())
 
     def name(self, text: str) -> str:
         """An identifier or a sentence of ours that holds one. Strict redaction keeps these."""
@@ -174,7 +177,6 @@ class Redactor:
     def _placeholder(self, kind: str, digest: int) -> str:
         if digest not in self.numbers:
             self.numbers[digest] = len(self.numbers) + 1
-            self.masked[kind] += 1
             self._kinds[digest] = kind
         return f"[{self._kinds[digest]}-{self.numbers[digest]}]"
 

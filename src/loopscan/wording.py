@@ -49,7 +49,10 @@ UNKNOWN_TOOL = Wording(
     rf"I can't use the tool {_NAME} here because it isn't available",
     prefix=_WRAPPER,
 )
-UNKNOWN_TOOL_HINTS = ("not ", "nknown", "o such", "nsupported", "unavailable", "n't ", "disabled", "Forbidden")
+UNKNOWN_TOOL_HINT = re.compile(
+    r"n(?:ot (?:found|exist|regis|avail|a valid)|known (?:tool|func)|'t (?:exist|avail)|supported |available tool)"
+    r"| (?:such (?:tool|func)|disabled|function eval)"
+)
 """One of these is in every text above; looking for them is far cheaper than the pattern."""
 REFUSED_TOOL = Wording(rf"attempted to call tool {_NAME} which was not in request", rf"Tool {_NAME} not found in agent")
 AVAILABLE_TOOLS = Wording(
@@ -109,7 +112,7 @@ GUARD_STOP = Wording(
     r"Loop detected, stopping",
     r"stopping to avoid a loop",
 )
-SAME_AS_BEFORE = Wording(r"File unchanged since last read", r"Wasted call", prefix=r"(?:<system-reminder>)?")
+SAME_AS_BEFORE = re.compile("File unchanged since last read|Wasted call")
 MISSING_TARGET = Wording(r"No (?:active )?session found", r"unknown (?:session|process)", r"No (?:shell|task) found")
 NOT_FOUND = Wording(r"not found", r"no (?:such|results?|match)", r"does not exist", r"\b404\b")
 EMPTY_RESULT = Wording(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")
@@ -126,10 +129,10 @@ APPROVAL_PENDING = Wording(r"Approval required \(id ")
 
 SCHEDULED_PROMPT = Wording(r"\[cron:", r"Read HEARTBEAT\.md", r"\[OpenClaw heartbeat poll\]")
 MACHINE_PROMPT = Wording(
-    r"^System: \[[^\]\n]{1,60}\] (?:Exec|Cron|Hook)",
+    r"(?:^|\")System: \[[^\]\n]{1,60}\] (?:Exec|Cron|Hook)",
     r"Pre-compaction memory flush",
     r"\[Inter-session message\]",
-    r"^<task-notification",
+    r"<task-notification",
 )
 QUIET_ANSWERS = frozenset({"HEARTBEAT_OK", "NO_REPLY", "ANNOUNCE_SKIP", "REPLY_SKIP"})
 
@@ -211,7 +214,7 @@ BUDGET_RESULTS: dict[BudgetKind, Wording] = {
     ),
     "context": Wording(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
 }
-BUDGET_RESULT_HINTS = ("Kimi ", "limit", "max_uses", "too long")
+BUDGET_RESULT_HINT = re.compile("Kimi |limit|max_uses|too long")
 STEP_CAP_NOTICE = Wording(
     r"You've reached the maximum number of tool-calling iterations",
     r"Now it's time you MUST give your absolute best final answer",

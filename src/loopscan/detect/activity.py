@@ -1,7 +1,7 @@
 """The calls of one run, compared: which are the same, which came out the same, and what changed in between."""
 
+import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -24,25 +24,9 @@ _SYNONYMS = {
     "cmd": "command",
 }
 _SHELL_NARRATION = ("description", "justification", "explanation")
+_RESPELLED = re.compile("|".join(f'"{key}"' for key in (*_SYNONYMS, *_SHELL_NARRATION)).encode())
 _FAR = 40
 """More new calls than this between two others, and they have nothing to do with each other."""
-
-
-def worth_comparing(calls: list[Call]) -> list[int] | None:
-    """The calls that may equal another, or None if the run cannot hold a loop."""
-    # The low half of Adler-32 is the sum of the bytes, which the order of the keys does not change.
-    keys = [(adler32(call.arguments) & 0xFFFF) + (len(call.arguments) << 16) for call in calls]
-    has_twins = len(set(keys)) < len(keys)
-    if len(calls) < 3:
-        return [0, 1] if has_twins else None
-    # Equal results point to the calls that differ only by a synonym or a caption.
-    sizes = [0 if call.name in EDIT_TOOLS else len(call.result) for call in calls]
-    common = {size for size, n in Counter(sizes).items() if n > 2 and size} if len(set(sizes)) < len(sizes) - 1 else ()
-    if not has_twins and not common:
-        troubled = [call for call in calls if call.status != "ok" or call.turn.stop == "length"]
-        return [] if len(troubled) > 2 else None
-    twins = Counter(keys)
-    return [i for i, key in enumerate(keys) if twins[key] > 1 or sizes[i] in common]
 
 
 def verdict_on(call: Call) -> Verdict:
@@ -54,8 +38,8 @@ def verdict_on(call: Call) -> Verdict:
     if status == "blocked":
         return "blocked"
     if status == "ok" or status == "running":
-        is_notice = len(call.result) < 400 and wording.SAME_AS_BEFORE.within(head_of(call.result, 80))
-        return "unchanged" if is_notice else "ok"
+        head = head_of(call.result, 80) if len(call.result) < 400 else ""
+        return "unchanged" if wording.SAME_AS_BEFORE.search(head) else "ok"
     if call.exit_code:
         return "failed"
     text = text_of(call.result)
@@ -66,7 +50,8 @@ def verdict_on(call: Call) -> Verdict:
     return "failed" if status == "error" or wording.FAILURE.opens(text) or wording.UNKNOWN_TOOL.opens(text) else "ok"
 
 
-def signature_of(call: Call, arguments: Any) -> bytes:
+def signature_of(call: Call) -> bytes:
+    arguments = value_of(call.arguments)
     if isinstance(arguments, dict):
         ignored = _SHELL_NARRATION if call.name.lower() in SHELL_TOOLS else ()
         if ignored or not _SYNONYMS.keys().isdisjoint(arguments):
@@ -82,6 +67,45 @@ def same_outcome(one: Call, other: Call) -> bool:
     if abs(len(one.result) - len(other.result)) > 1500 + len(one.result) // 20:
         return False
     return same_but_for_noise(text_of(one.result), text_of(other.result), one.name in SELF_REPORTS)
+
+
+def repeated_calls(calls: list[Call]) -> list[list[int]]:
+    """The indexes of each call that was made more than once. Arguments are parsed only where their bytes leave doubt."""
+    by_checksum: dict[int, list[int]] = {}
+    by_result_size: dict[int, list[int]] = {}
+    # The low half of Adler-32 is the sum of the bytes, which the order of the keys does not change.
+    checksums = [adler32(call.arguments) & 0xFFFF | len(call.arguments) << 16 for call in calls]
+    if len(set(checksums)) < len(calls):
+        for index, checksum in enumerate(checksums):
+            by_checksum.setdefault(checksum, []).append(index)
+    # Calls that differ only by a synonym or a caption are found through their equal results.
+    sizes = [-index if call.name in EDIT_TOOLS else len(call.result) for index, call in enumerate(calls)]
+    if len(set(sizes)) < len(calls) - 1:
+        for index, size in enumerate(sizes):
+            by_result_size.setdefault(size, []).append(index)
+    if not by_checksum and not by_result_size:
+        return []
+    doubtful = {
+        index
+        for alike in by_result_size.values()
+        if len(alike) > 2 and any(_RESPELLED.search(calls[i].arguments, 0, 2000) for i in alike[:4])
+        for member in alike
+        for index in by_checksum.get(checksums[member], (member,))
+    }
+    groups = []
+    for alike in by_checksum.values():
+        if len(alike) > 1 and alike[0] not in doubtful:
+            first = calls[alike[0]]
+            if first.arguments and all(calls[i].arguments == first.arguments and calls[i].name == first.name for i in alike):
+                groups.append(alike)
+            else:
+                doubtful.update(alike)
+    by_signature: dict[bytes, list[int]] = {}
+    for index in sorted(doubtful):
+        # Unknown arguments never match, unless the harness kept nothing but the rejection.
+        if calls[index].arguments or calls[index].status == "error":
+            by_signature.setdefault(signature_of(calls[index]), []).append(index)
+    return sorted(groups + [group for group in by_signature.values() if len(group) > 1])
 
 
 class Streak(NamedTuple):
@@ -107,29 +131,13 @@ class Gap:
 class Activity:
     """Calls are addressed by their index in the run, and decoded only when asked about."""
 
-    def __init__(self, run: Run, suspects: list[int], settings: Settings) -> None:
-        self.run, self.calls, self._settings = run, run.calls, settings
+    def __init__(self, run: Run, groups: list[list[int]], settings: Settings) -> None:
+        self.calls, self.groups, self._settings = run.calls, groups, settings
+        self.first_of = {index: group[0] for group in groups for index in group}
         self.streaks: list[Streak] | None = None
         self._arguments: dict[int, Any] = {}
         self._roles: dict[int, Role] = {}
         self._verdicts: dict[int, Verdict] = {}
-        self._signatures: dict[bytes, bytes] = {}
-        groups: dict[bytes, list[int]] = {}
-        for index in suspects:
-            call = self.calls[index]
-            # Unknown arguments never match, unless the harness kept nothing but the rejection.
-            if call.arguments or call.status == "error":
-                groups.setdefault(self.signature(index), []).append(index)
-        self.groups = [group for group in groups.values() if len(group) > 1]
-        """The indexes of each call that was made more than once."""
-        self.first_of = {index: group[0] for group in self.groups for index in group}
-
-    def signature(self, index: int) -> bytes:
-        call = self.calls[index]
-        spelling = call.name.encode() + call.arguments
-        if (signature := self._signatures.get(spelling)) is None:
-            signature = self._signatures[spelling] = signature_of(call, value_of(call.arguments))
-        return signature
 
     def arguments(self, index: int) -> Any:
         index = self.first_of.get(index, index)
@@ -156,7 +164,8 @@ class Activity:
         return verdict
 
     def may_repeat(self, index: int) -> bool:
-        return any(fnmatchcase(self.calls[index].name, pattern) for pattern in self._settings.repeatable_tools)
+        patterns = self._settings.repeatable_tools
+        return bool(patterns) and any(fnmatchcase(self.calls[index].name, pattern) for pattern in patterns)
 
     @cached_property
     def outcomes(self) -> dict[int, int]:

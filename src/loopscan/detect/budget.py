@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from loopscan import wording
 from loopscan.detect.ending import has_answer
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.events import BudgetKind, Event, Run, Turn
+from loopscan.events import BudgetKind, Event, Session, Turn
 from loopscan.payloads import head_of, text_of
 
 _SUMMARIES: dict[BudgetKind, str] = {
@@ -22,44 +22,42 @@ _DELIBERATE_CAP = 100
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    episodes: dict[BudgetKind, list[tuple[int, Event]]] = {}
-    for index, run in enumerate(case.session.runs):
-        stops = _stops(run)
-        for kind, event in stops:
-            episodes.setdefault(kind, []).append((index, event))
-        if episodes and has_answer(run):  # a run that goes well ends an episode
-            for kind in sorted(episodes.keys() - {kind for kind, _ in stops}):
-                yield _incident(kind, episodes.pop(kind), case)
-    for kind, episode in episodes.items():
-        yield _incident(kind, episode, case)
+    session = case.session
+    for kind, events in _stops(session).items():
+        episode: list[tuple[int, Event]] = []
+        for event in sorted(events, key=lambda event: event.step):
+            run = session.run_of(event)
+            # A run that goes well ends an episode.
+            if episode and any(has_answer(session.runs[index]) for index in range(episode[-1][0] + 1, run)):
+                yield _incident(kind, episode)
+                episode = []
+            # A harness often records one stop twice, in a marker and in the message beside it.
+            if not (episode and event.step == episode[-1][1].step + 1 and type(event) is not type(episode[-1][1])):
+                episode.append((run, event))
+        yield _incident(kind, episode)
 
 
-def _stops(run: Run) -> list[tuple[BudgetKind, Event]]:
-    stops: list[tuple[BudgetKind, Event]] = []
-    for turn in run.turns:
-        if turn.stop == "length":
-            stops.append(("output-tokens", turn))
-        elif turn.error and (kind := wording.budget_in(turn.error[: wording.HEAD])):
-            stops.append((kind, turn))
-    for call in run.calls:
-        if call.status != "ok" and not call.exit_code and len(call.result) < 400:
-            head = head_of(call.result, 400)
-            if any(hint in head for hint in wording.BUDGET_RESULT_HINTS):
-                text = text_of(call.result)
-                stops += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
-    for marker in run.markers:
-        kind = marker.budget
+def _stops(session: Session) -> dict[BudgetKind, list[Event]]:
+    found: list[tuple[BudgetKind | None, Event]] = [
+        ("output-tokens" if turn.stop == "length" else wording.budget_in(turn.error[: wording.HEAD]), turn)
+        for turn in session.turns
+        if turn.error or turn.stop == "length"
+    ]
+    for call in [c for c in session.calls if c.status != "ok" and not c.exit_code and len(c.result) < 400]:
+        if wording.BUDGET_RESULT_HINT.search(head_of(call.result, 400)):
+            text = text_of(call.result)
+            found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
+    for marker in session.markers:
         if marker.kind == "error":
-            kind = wording.budget_in(text_of(marker.text)[: wording.HEAD])
-        elif marker.kind == "nudge" and wording.STEP_CAP_NOTICE.opens(text_of(marker.text)):
-            kind = "steps"
-        # A harness often records one stop twice, in a marker and in the message beside it.
-        if kind and not any(kind == other and abs(event.step - marker.step) == 1 for other, event in stops[-50:]):
-            stops.append((kind, marker))
-    if run.calls and 30 < len((last := run.turns[-1]).text) < 120 and wording.STEP_CAP_NOTICE.opens(last.text):
-        stops.append(("steps", last))
-    if len(stops) > 1:
-        stops.sort(key=lambda stop: stop[1].step)
+            found.append((wording.budget_in(text_of(marker.text)[: wording.HEAD]), marker))
+        elif marker.budget or (marker.kind == "nudge" and wording.STEP_CAP_NOTICE.opens(text_of(marker.text))):
+            found.append((marker.budget or "steps", marker))
+    last_words = [run.turns[-1] for run in session.runs if run.calls and 30 < len(run.turns[-1].text) < 120]
+    found += [("steps", turn) for turn in last_words if wording.STEP_CAP_NOTICE.opens(turn.text)]
+    stops: dict[BudgetKind, list[Event]] = {}
+    for kind, event in found:
+        if kind:
+            stops.setdefault(kind, []).append(event)
     return stops
 
 
@@ -72,7 +70,7 @@ def _is_deliberate(event: Event) -> bool:
     )
 
 
-def _incident(kind: BudgetKind, episode: list[tuple[int, Event]], case: Case) -> Incident:
+def _incident(kind: BudgetKind, episode: list[tuple[int, Event]]) -> Incident:
     events, count = [event for _, event in episode], len(episode)
     summary = _SUMMARIES[kind]
     if count > 1:

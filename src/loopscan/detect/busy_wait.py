@@ -16,12 +16,12 @@ _ENDLESS = 4
 
 def detect(case: Case) -> Iterator[Incident]:
     least = min(_WORTH_KNOWING, case.settings.thresholds.busy_wait)
-    for run, activity in case.activities():
-        if len(activity.calls) >= least:
-            for job, polls in _quiet_polls(activity, case, least).items():
-                indexes = [index for index in sorted(polls) if activity.calls[index].step not in case.claimed]
-                if len(indexes) >= least:
-                    yield _judge(run, job, indexes, activity, case)
+    for run in [index for index, run in enumerate(case.session.runs) if len(run.calls) >= least]:
+        activity = case.activity(run)
+        for job, polls in _quiet_polls(activity, case, least).items():
+            indexes = [index for index in sorted(polls) if activity.calls[index].step not in case.claimed]
+            if len(indexes) >= least:
+                yield _judge(run, job, indexes, activity, case)
 
 
 def _quiet_polls(activity: Activity, case: Case, least: int) -> dict[object, set[int]]:

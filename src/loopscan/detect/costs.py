@@ -2,35 +2,42 @@
 
 from collections.abc import Iterable
 
-from loopscan.events import Turn
+from loopscan.events import Turn, Usage
 from loopscan.findings import Cost, Spend
+from loopscan.payloads import count
 from loopscan.redact import Redactor
 
 
 def add_up(cost: Cost, turns: Iterable[Turn], redactor: Redactor) -> None:
     """What the log leaves unpriced is kept by model, to be estimated once the price table is at hand."""
-    tokens_in = tokens_out = 0
-    usd = 0.0
-    unpriced: dict[str, Spend] = {}
+    priced: list[Usage] = []
+    unpriced: dict[str, list[Usage]] = {}
+    model, own = None, priced
     for turn in turns:
-        usage = turn.usage
-        if usage is None:
+        if (usage := turn.usage) is None:
             continue
+        if usage.cost > 0:
+            priced.append(usage)
+            continue
+        if turn.model != model:
+            own = unpriced.setdefault(model := turn.model, [])
+        own.append(usage)
+    spends = [_spend(redactor.name(model), usages) for model, usages in unpriced.items()]
+    cost.unpriced = [spend for spend in spends if spend.input or spend.output]
+    if priced:
+        spends.append(_spend("", priced))
+        cost.cost_usd = round(min(sum([usage.cost for usage in priced]), 1e12), 6)
+    cost.input_tokens = sum([spend.input for spend in spends]) or None
+    cost.output_tokens = sum([spend.output for spend in spends]) or None
+
+
+def _spend(model: str, usages: list[Usage]) -> Spend:
+    tokens_in = tokens_out = read = written = 0
+    for usage in usages:
         tokens_in += usage.input
         tokens_out += usage.output
-        if usage.cost > 0:
-            usd += usage.cost
-        elif (spend := unpriced.get(turn.model)) is not None:
-            spend.input += usage.input
-            spend.output += usage.output
-            spend.cache_read += usage.cache_read
-            spend.cache_write += usage.cache_write
-        elif usage.input or usage.output:
-            model = redactor.name(turn.model)
-            unpriced[turn.model] = Spend(model, usage.input, usage.output, usage.cache_read, usage.cache_write)
-    cost.input_tokens = tokens_in if 0 < tokens_in < 2**60 else None
-    cost.output_tokens = tokens_out if 0 < tokens_out < 2**60 else None
-    cost.cost_usd = round(usd, 6) if 0 < usd < 1e12 else None
-    cost.unpriced = [
-        s for s in unpriced.values() if max(map(abs, (s.input, s.output, s.cache_read, s.cache_write))) < 2**60
-    ]
+        read += usage.cache_read
+        written += usage.cache_write
+    if (tokens_in | tokens_out | read | written) >> 48:  # negative or absurd
+        return Spend(model, count(tokens_in), count(tokens_out), count(read), count(written))
+    return Spend(model, tokens_in, tokens_out, read, written)

@@ -13,7 +13,7 @@ from loopscan.detect.incident import Incident
 from loopscan.detect.registry import enabled, incidents_in
 from loopscan.events import Call, Event, Run, Session, Turn
 from loopscan.findings import Finding, Phase, Waste
-from loopscan.payloads import epoch, iso, value_of
+from loopscan.payloads import epoch, iso
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
 
@@ -81,7 +81,7 @@ def _finding(
     what = f"{incident.detector} {incident.kind} {incident.tool}"
     # Not the line, which saving the file another way moves, and not the count, which grows in a live file.
     identity = f"{session.id} {what} {first.time or first.step} {first.step - runs[0].step}"
-    repeated = signature_of(calls[0], value_of(calls[0].arguments)) if incident.kind == "repeat" else b""
+    repeated = signature_of(calls[0]) if incident.kind == "repeat" else b""
     return Finding(
         id=xxh3_64_hexdigest(identity.encode(errors="replace")),
         session=redactor.name(session.id),

@@ -1,14 +1,16 @@
 """What detectors are given and what they return."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from loopscan.detect.activity import Activity, worth_comparing
+from loopscan.detect.activity import Activity, repeated_calls
 from loopscan.events import Call, Event, Session
 from loopscan.findings import Category, Outcome
 from loopscan.settings import Settings
+
+E = TypeVar("E", bound=Event)
 
 
 class Incident(Struct, kw_only=True):
@@ -40,24 +42,31 @@ class Incident(Struct, kw_only=True):
 class Case:
     """One session under examination."""
 
-    __slots__ = ("_activities", "claimed", "session", "settings")
+    __slots__ = ("_activities", "claimed", "repeating", "session", "settings")
 
     def __init__(self, session: Session, settings: Settings) -> None:
         self.session = session
         self.settings = settings
         self.claimed: set[int] = set()
         """The steps of events that an earlier detector reported. No two findings claim the same call."""
-        self._activities: list[tuple[int, Activity]] | None = None
+        self.repeating = [
+            (index, Activity(run, groups, settings))
+            for index, run in enumerate(session.runs)
+            if len(run.calls) > 1 and (groups := repeated_calls(run.calls))
+        ]
+        """The runs in which some call was made twice, by index."""
+        self._activities = dict(self.repeating)
 
-    def activities(self) -> list[tuple[int, Activity]]:
-        """The runs in which something may repeat, by index. Most runs are ruled out here without decoding anything."""
-        if self._activities is None:
-            self._activities = [
-                (index, Activity(run, suspects, self.settings))
-                for index, run in enumerate(self.session.runs)
-                if len(run.calls) > 1 and (suspects := worth_comparing(run.calls)) is not None
-            ]
-        return self._activities
+    def activity(self, run: int) -> Activity:
+        if run not in self._activities:
+            self._activities[run] = Activity(self.session.runs[run], [], self.settings)
+        return self._activities[run]
+
+    def by_run(self, events: Iterable[E]) -> dict[int, list[E]]:
+        grouped: dict[int, list[E]] = {}
+        for event in events:
+            grouped.setdefault(self.session.run_of(event), []).append(event)
+        return grouped
 
 
 Detector = Callable[[Case], Iterable[Incident]]

@@ -12,12 +12,11 @@ _BETWEEN = 3
 
 def joined(incidents: list[Incident], case: Case) -> list[Incident]:
     """`incidents` are in the order in which they began."""
-    activities = dict(case.activities())
     groups: list[list[Incident]] = []
     latest: list[Incident] | None = None
     for incident in incidents:
-        is_tool_loop = incident.detector in ("repeat", "cycle", "no-progress") and incident.run in activities
-        if is_tool_loop and latest and _continues(latest[-1], incident, activities[incident.run]):
+        is_tool_loop = incident.detector in ("repeat", "cycle", "no-progress")
+        if is_tool_loop and latest and _continues(latest[-1], incident, case.activity(incident.run)):
             latest.append(incident)
         else:
             groups.append([incident])

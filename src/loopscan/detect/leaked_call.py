@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.events import Turn
 
 _NAME = r"([\w.$-]{1,80})"
 _DIALECTS = (
@@ -22,7 +21,7 @@ _DIALECTS = (
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
-_HINTS = ("<function=", "invoke name", "tool_call", "\u2581call", "TOOL_CALLS", "python_tag", "[Tool Call")
+_TAG = re.compile(r"<(?:function=|[|\uff5c]|[\w:]{0,13}invoke|tool_call)")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
 
 
@@ -32,33 +31,29 @@ def _markup() -> re.Pattern[str]:
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    for index, run in enumerate(case.session.runs):
-        leaks: list[tuple[Turn, str]] = []
-        for turn in run.turns:
-            if not turn.calls:
-                text = turn.text
-                if ("<" in text or "[T" in text or text[:1] == "{" or "to=f" in text) and (
-                    name := _leaked_name(text)
-                ) is not None:
-                    leaks.append((turn, name))
-        if leaks:
-            tool = leaks[0][1] or None
-            ends_run = leaks[-1][0] is run.turns[-1]
-            yield Incident(
-                detector="leaked-call",
-                category="leaked-call",
-                kind="leaked-call",
-                run=index,
-                events=[turn for turn, _ in leaks],
-                count=len(leaks),
-                summary=f"the model wrote a call to {tool or 'a tool'} as text {times(len(leaks))}, so it never ran",
-                tool=tool,
-                outcome="silent" if ends_run and not run.markers else None,
-            )
+    suspects = [
+        turn
+        for turn in case.session.turns
+        if not turn.calls and ("<" in (text := turn.text) or "=" in text or "[" in text or text[:1] == "{")
+    ]
+    names = {turn.step: name for turn in suspects if (name := _leaked_name(turn.text)) is not None}
+    for index, turns in case.by_run([turn for turn in suspects if turn.step in names]).items():
+        run, tool = case.session.runs[index], names[turns[0].step] or None
+        yield Incident(
+            detector="leaked-call",
+            category="leaked-call",
+            kind="leaked-call",
+            run=index,
+            events=turns,
+            count=len(turns),
+            summary=f"the model wrote a call to {tool or 'a tool'} as text {times(len(turns))}, so it never ran",
+            tool=tool,
+            outcome="silent" if turns[-1] is run.turns[-1] and not run.markers else None,
+        )
 
 
 def _leaked_name(text: str) -> str | None:
-    if text[:1] != "{" and "to=functions" not in text and not any(hint in text for hint in _HINTS):
+    if text[:1] != "{" and not (_TAG.search(text) or "[T" in text or "=functions" in text):
         return None
     # Markup inside a code block or backticks is being shown, not used.
     found = _markup().search(_CODE.sub("", text))

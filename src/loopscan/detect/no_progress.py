@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from loopscan import wording
 from loopscan.detect.activity import Activity
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
-from loopscan.detect.volatile import masked, without_notes
+from loopscan.detect.volatile import same_but_for_noise, without_notes
 from loopscan.events import Call
 from loopscan.payloads import dig, obj, text_of
 
@@ -16,15 +16,17 @@ _SUBSTANTIAL = 200
 """Shorter equal results are acknowledgements and empty lists, which different requests rightly share."""
 _TELLING_ERROR = 12
 _CUT_REWRITES = 4
-_VARYING_BYTES = b"0123456789abcdef-. "
+_ROUGHLY = 1200
+_ERRORS_COMPARED = 5
+_VARYING_BYTES = b'0123456789abcdef-. \n"}]\\'
 _EXIT_NOTE = wording.Wording(r"\W{0,3}(?:no output\W{1,4})?(?:Command exited with|Exit) code:? \d{1,3}\W{0,5}$")
 
 
 def detect(case: Case) -> Iterator[Incident]:
     thresholds = case.settings.thresholds
-    for run, activity in case.activities():
-        if len(activity.calls) < min(thresholds.same_error, thresholds.same_result, _CUT_REWRITES):
-            continue
+    least = min(thresholds.same_error, thresholds.same_result, _CUT_REWRITES)
+    for run in [index for index, run in enumerate(case.session.runs) if len(run.calls) >= least]:
+        activity = case.activity(run)
         for find, what in _RULES:
             for indexes in find(activity, case):
                 calls = [activity.calls[i] for i in indexes if activity.calls[i].step not in case.claimed]
@@ -68,11 +70,11 @@ def _split(indexes: list[int], breaks: list[bool]) -> Iterator[list[int]]:
 def _same_error(activity: Activity, case: Case) -> Iterator[list[int]]:
     needed, calls = case.settings.thresholds.same_error, activity.calls
     suspects = [index for index, call in enumerate(calls) if call.status in ("error", "answered")]
-    if len(suspects) < needed:
-        return
     for alike in _grouped(suspects, lambda index: _rough_error(calls[index]), needed):
+        if not _varies(alike, activity):
+            continue
         failed = [index for index in alike if activity.verdict(index) == "failed"]
-        for indexes in _grouped(failed, lambda index: _exact_error(calls[index]), needed):
+        for indexes in _equal_errors(failed, calls, needed):
             text = text_of(calls[indexes[0]].result)
             if _says_nothing(text) or wording.RATE_LIMIT.within(text):
                 continue
@@ -119,22 +121,36 @@ def _rough_error(call: Call) -> object:
     """Equal for errors that may be the same, and far cheaper than masking."""
     if len(call.arguments) == len("{}"):
         return "no arguments"
-    raw = call.result[:400].encode() if isinstance(call.result, str) else bytes(memoryview(call.result)[:400])
-    return raw.replace(call.name.encode(), b"").partition(b"\\n\\n[")[0].translate(None, _VARYING_BYTES)[:60]
+    result = call.result
+    raw = result[:_ROUGHLY].encode() if isinstance(result, str) else bytes(memoryview(result)[:_ROUGHLY])
+    raw = raw.replace(b"\\n", b"\n").partition(b"\n[")[0].partition(b"Received arguments")[0]
+    return raw.replace(call.name.encode(), b"").translate(None, _VARYING_BYTES)[:300]
 
 
-def _exact_error(call: Call) -> object:
-    text = without_notes(text_of(call.result))
-    if len(call.arguments) == len("{}") and wording.INVALID_ARGUMENTS.within(text):
-        return "no arguments"
-    # A validation error may go on to echo the arguments.
-    return call.exit_code, masked(text.partition("Received arguments:")[0].replace(call.name, ""))
+def _equal_errors(failed: list[int], calls: list[Call], at_least: int) -> list[list[int]]:
+    groups: dict[tuple[int | None, str], list[int]] = {}
+    for index in failed if len(failed) >= at_least else ():
+        call = calls[index]
+        # A validation error may go on to echo the arguments.
+        text = text_of(call.result).partition("Received arguments:")[0].replace(call.name, "")
+        if len(call.arguments) == len("{}") and wording.INVALID_ARGUMENTS.within(text):
+            text = "empty arguments were rejected"
+        recent = islice(reversed(groups), _ERRORS_COMPARED)
+        alike = (key for key in recent if key[0] == call.exit_code and same_but_for_noise(key[1], text))
+        groups.setdefault(next(alike, (call.exit_code, text)), []).append(index)
+    return [group for group in groups.values() if len(group) >= at_least]
 
 
 def _same_result(activity: Activity, case: Case) -> Iterator[list[int]]:
     needed, calls = case.settings.thresholds.same_result, activity.calls
+    # Sizes are rounded, as a header's clock may be a digit longer.
+    sizes = [size // 8 for call in calls if (size := len(call.result)) >= _SUBSTANTIAL]
+    if len(sizes) - len(set(sizes)) < needed - 1:
+        return
     large = [i for i, call in enumerate(calls) if len(call.result) >= _SUBSTANTIAL and call.name not in EDIT_TOOLS]
     for same_size in _grouped(large, lambda index: len(calls[index].result) // 8, needed):
+        if not _varies(same_size, activity):
+            continue
         for indexes in _grouped(same_size, lambda index: _content(calls[index]), needed):
             first = indexes[0]
             text = _content(calls[first])

@@ -13,7 +13,7 @@ _PATIENT_RETRIES = 10
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    for run, activity in case.activities():
+    for run, activity in case.repeating:
         stuck = [
             unclaimed
             for streak in streaks_in(activity, case.settings.thresholds)

@@ -11,7 +11,7 @@ _CRITICAL_DUPLICATES = 3
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    for run, activity in case.activities():
+    for run, activity in case.repeating:
         for group in activity.groups:
             launches = [i for i in group if activity.calls[i].status == "running"]
             is_launch = len(launches) > 1 and activity.role(group[0]) == "action"

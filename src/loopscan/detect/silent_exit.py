@@ -11,7 +11,9 @@ from loopscan.payloads import text_of
 
 def detect(case: Case) -> Iterator[Incident]:
     streaks: list[list[int]] = []
-    for index, run in enumerate(case.session.runs):
+    wordless = [t for t in case.session.turns if not t.calls and t.stop == "end" and (not t.text or t.text.isspace())]
+    for index in case.by_run(wordless):
+        run = case.session.runs[index]
         if ended_in_silence(run) and _owed_an_answer(run) and not _explained(run, case):
             if streaks and streaks[-1][-1] == index - 1:
                 streaks[-1].append(index)

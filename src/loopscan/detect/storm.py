@@ -1,12 +1,12 @@
 """Runs that trigger one another far faster than any schedule."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident
 from loopscan.events import Run
-from loopscan.payloads import epoch, text_of
+from loopscan.payloads import epoch, head_of
 
 
 def detect(case: Case) -> Iterator[Incident]:
@@ -14,8 +14,8 @@ def detect(case: Case) -> Iterator[Incident]:
     size, limit = thresholds.storm_runs, thresholds.storm_seconds
     # Every storm covers a whole block of half its least size, so timing the blocks rules out nearly all sessions.
     block = max(1, (size - 1) // 2)
-    starts = [epoch(run.time) for run in runs[::block]] if len(runs) >= size else []
-    if not any(a and b and b - a < limit * block for a, b in zip(starts, starts[1:], strict=False)):  # noqa: RUF007
+    samples = [(epoch(run.time), run) for run in runs[::block]] if len(runs) >= size else []
+    if not any(a and b and b - a < limit * block and is_automatic(run) for (a, _), (b, run) in pairwise(samples)):
         return
     moments = [epoch(run.time) for run in runs]
 
@@ -48,5 +48,5 @@ def detect(case: Case) -> Iterator[Incident]:
 def is_automatic(run: Run) -> bool:
     if run.automatic:
         return True
-    prompt = text_of(run.prompt)
+    prompt = head_of(run.prompt, 300)
     return bool(wording.SCHEDULED_PROMPT.within(prompt) or wording.MACHINE_PROMPT.within(prompt))

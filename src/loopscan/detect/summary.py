@@ -10,16 +10,12 @@ from loopscan.redact import Redactor
 
 
 def summarise(session: Session, redactor: Redactor) -> SessionSummary:
-    turns: list[Turn] = []
+    turns = session.turns
+    worked = [run.turns for run in session.runs if run.turns]
     runs: dict[tuple[str, str], int] = {}
-    calls = failed_runs = 0
-    for run in session.runs:
-        if own := run.turns:
-            turns += own
-            calls += len(run.calls)
-            key = own[0].model, _day(own[0].time)
-            runs[key] = runs.get(key, 0) + 1
-            failed_runs += own[-1].stop == "error"
+    for own in worked:
+        key = own[0].model, _day(own[0].time)
+        runs[key] = runs.get(key, 0) + 1
     models = [model for model in dict.fromkeys([turn.model for turn in turns]) if model]
     began = (epoch(session.runs[0].time) or (epoch(turns[0].time) if turns else None)) if session.runs else None
     ended = epoch(turns[-1].time) if turns else began
@@ -29,9 +25,9 @@ def summarise(session: Session, redactor: Redactor) -> SessionSummary:
         source=session.source,
         format=session.format,
         models=[name(model) for model in models],
-        calls=calls,
+        calls=len(session.calls),
         turns=len(turns),
-        runs=sum(runs.values()),
+        runs=len(worked),
         run_groups=[RunGroup(name(model), day, count) for (model, day), count in runs.items()],
         started=iso(began),
         ended=iso(ended),
@@ -39,7 +35,7 @@ def summarise(session: Session, redactor: Redactor) -> SessionSummary:
         version=name(session.version) or None,
         agent=name(session.agent) or None,
         channel=name(session.channel) or None,
-        failed_runs=failed_runs,
+        failed_runs=[own[-1].stop for own in worked].count("error"),
         gaps=session.gaps + _gaps(session, turns),
         seconds=round(ended - began, 3) if began and ended and ended >= began else None,
     )
@@ -62,10 +58,10 @@ def _checked_day(day: str) -> str:
 
 def _gaps(session: Session, turns: list[Turn]) -> list[str]:
     gaps = []
-    if next(session.calls(), None):
-        if not any(call.result_step for call in session.calls()):
+    if calls := session.calls:
+        if not calls[0].result_step and not any(call.result_step for call in calls):
             gaps.append("no tool results are recorded, so a loop takes more repeats to show")
-        if not any(call.arguments for call in session.calls()):
+        if not calls[0].arguments and not any(call.arguments for call in calls):
             gaps.append("no arguments are recorded, so repeats cannot be compared")
         if not (turns[-1].offer and turns[-1].offer.complete):
             gaps.append("no full tool list is recorded, so a bad tool name shows only if the harness complained")

@@ -1,7 +1,7 @@
 """The model saying the same thing over and over, within one message or in one message after another."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
@@ -14,28 +14,21 @@ _SHORTEST = 300
 
 def detect(case: Case) -> Iterator[Incident]:
     thresholds = case.settings.thresholds
-    for index, run in enumerate(case.session.runs):
-        replies: list[Turn] = []
-        for turn in run.turns:
-            text = turn.text
-            if len(text) > _SHORTEST or turn.stop == "length":
-                count = _chant(text, thresholds.text_repeats)
-                if not count and turn.stop == "length":
-                    count = _chant(text_of(turn.thinking), thresholds.text_repeats)
-                if count:
-                    yield _incident(index, [turn], count, f"one message repeats the same text {times(count)}")
-            if text and not turn.calls:
-                replies.append(turn)
-        if len(replies) >= thresholds.repeat:
-            yield from _repeated_replies(index, replies, case)
+    session = case.session
+    for turn in [turn for turn in session.turns if len(turn.text) > _SHORTEST or turn.stop == "length"]:
+        count = _chant(turn.text, thresholds.text_repeats)
+        if not count and turn.stop == "length":
+            count = _chant(text_of(turn.thinking), thresholds.text_repeats)
+        if count:
+            yield _incident(session.run_of(turn), [turn], count, f"one message repeats the same text {times(count)}")
+    echoes = [b for a, b in pairwise(session.turns) if not b.calls and a.text == b.text and b.text and not a.calls]
+    for index in case.by_run(echoes):
+        yield from _repeated_replies(index, case)
 
 
-def _repeated_replies(index: int, replies: list[Turn], case: Case) -> Iterator[Incident]:
+def _repeated_replies(index: int, case: Case) -> Iterator[Incident]:
     # A call in between is work done, so it starts the count again.
-    calls_before, so_far = {}, 0
-    for turn in case.session.runs[index].turns:
-        calls_before[turn.step] = so_far = so_far + turn.calls
-    for (text, _), group in groupby(replies, lambda turn: (turn.text.strip(), calls_before[turn.step])):
+    for text, group in groupby(case.session.runs[index].turns, lambda turn: "" if turn.calls else turn.text.strip()):
         turns = [turn for turn in group if turn.step not in case.claimed and turn.stop != "error"]
         if len(turns) >= case.settings.thresholds.repeat and text and text not in wording.QUIET_ANSWERS:
             yield _incident(index, turns, len(turns), f"the model sent the same message {times(len(turns))} in a row")
@@ -59,12 +52,12 @@ def _chant(text: str, at_least: int) -> int:
     """How often a passage repeats back to back, if that fills much of the text. Tables differ from row to row."""
     for start in len(text) - 2 * _PROBE, len(text) // 2:
         probe = text[start : start + _PROBE]
-        if start < 0 or text.count(probe) < at_least:
+        before = text.rfind(probe, max(0, start - len(text) // at_least), start + _PROBE - 1)
+        if start < 0 or before < 0:
             continue
-        before = text.rfind(probe, 0, start + _PROBE - 1)
         period = start - before
         passage = text[before:start]
-        if before < 0 or not any(character.isalpha() for character in passage) or _is_markup(text, start, passage):
+        if not any(character.isalpha() for character in passage) or _is_markup(text, start, passage):
             continue
         first, last = before, start
         while first >= period and text.startswith(passage, first - period):

@@ -20,25 +20,24 @@ _RENAMED = "invalid"
 
 def detect(case: Case) -> Iterator[Incident]:
     given = Offer(frozenset(case.settings.tools), complete=True) if case.settings.tools else None
-    attempts: dict[str, list[tuple[int, Event]]] = {}
-    for index, run in enumerate(case.session.runs):
-        for call in run.calls:
-            status = call.status
-            if (status == "ok" and call.name != _RENAMED) or status == "running" or call.exit_code:
-                continue
-            if (name := _unknown_name(call, given)) is not None:
-                attempts.setdefault(name, []).append((index, call))
-            elif status != "unanswered" and call.name in attempts and verdict_on(call) == "blocked":
-                attempts[call.name].append((index, call))
-        if run.turns and (name := _refused_name(run.turns[-1])):
-            attempts.setdefault(name, []).append((index, run.turns[-1]))
-    for name, found in attempts.items():
-        yield _incident(name, found, case)
+    session = case.session
+    attempts: dict[str, list[Event]] = {}
+    for call in [c for c in session.calls if (c.status != "ok" or c.name == _RENAMED) and not c.exit_code]:
+        if call.status == "running":
+            continue
+        if (name := _unknown_name(call, given)) is not None:
+            attempts.setdefault(name, []).append(call)
+        elif call.name in attempts and verdict_on(call) == "blocked":
+            attempts[call.name].append(call)
+    for turn in [turn for turn in session.turns if turn.error]:
+        if "tool" in turn.error.lower() and (name := wording.named_tool(wording.REFUSED_TOOL.within(turn.error))):
+            attempts.setdefault(name, []).append(turn)
+    for name, events in attempts.items():
+        yield _incident(name, sorted(events, key=lambda event: event.step), case)
 
 
 def _unknown_name(call: Call, given: Offer | None) -> str | None:
-    head = head_of(call.result, 300)
-    if any(hint in head for hint in wording.UNKNOWN_TOOL_HINTS):
+    if wording.UNKNOWN_TOOL_HINT.search(head_of(call.result, 250)):
         # "Not found" is usually about the task, so the text must name the very tool that was called.
         named = wording.named_tool(wording.UNKNOWN_TOOL.opens(text_of(call.result)))
         if named is not None and named.strip() in (call.name.strip(), call.name.rpartition(".")[2]):
@@ -56,21 +55,16 @@ def _unknown_name(call: Call, given: Offer | None) -> str | None:
     )
 
 
-def _refused_name(turn: Turn) -> str | None:
-    return wording.named_tool(wording.REFUSED_TOOL.within(turn.error)) if turn.error else None
-
-
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", _DECORATION.sub("", name.strip()[:200]).lower())
 
 
-def _incident(name: str, found: list[tuple[int, Event]], case: Case) -> Incident:
-    session, events = case.session, [event for _, event in found]
-    last = events[-1]
+def _incident(name: str, events: list[Event], case: Case) -> Incident:
+    session, last = case.session, events[-1]
     offer = last.turn.offer if isinstance(last, Call) else last.offer if isinstance(last, Turn) else None
-    offers = {id(turn.offer): turn.offer for turn in session.turns()}.values()
+    offers = {id(turn.offer): turn.offer for turn in session.turns}.values()
     failed = {event.step for event in events}
-    worked = {c.name for c in session.calls() if c.step not in failed and c.status in ("ok", "running")}
+    worked = {c.name for c in session.calls if c.step not in failed and c.status in ("ok", "running")}
     on_offer = set(offer.names if offer else ()) | set(case.settings.tools) | _listed_in_error(last)
     real = on_offer.union(worked, session.builtin_tools, *(each.names for each in offers if each))
 
@@ -92,15 +86,15 @@ def _incident(name: str, found: list[tuple[int, Event]], case: Case) -> Incident
     else:
         kind, summary = "invented", f"{calls}, a tool that does not exist"
 
-    run = session.runs[found[-1][0]]
+    run = session.runs[session.run_of(last)]
     is_dead_end = isinstance(last, Call) and last.status == "unanswered" and last.turn is run.turns[-1]
     is_dead_end = is_dead_end and offer is not None and offer.server_loop
     return Incident(
         detector="unknown-tool",
         category="unknown-tool",
         kind=kind,
-        run=found[0][0],
-        last_run=found[-1][0],
+        run=session.run_of(events[0]),
+        last_run=session.run_of(last),
         events=events,
         count=len(events),
         summary=summary,

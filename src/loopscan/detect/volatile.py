@@ -31,7 +31,7 @@ _VOLATILE = (
     rf"(?i:(?:request|trace|span|correlation|run|message|approval|call|log)[ _-]?id){_KEY_END}[\w.:-]{{1,64}}",
 )
 _SELF_REPORT = r"\d[\d.,]{0,12}k?m?|• [^\n]{0,60}"
-_LONGEST_LINE = 20_000
+_LONGEST_VALUE = 64
 
 _compiled = cache(re.compile)
 
@@ -43,12 +43,8 @@ def without_notes(text: str) -> str:
     return text.rstrip()
 
 
-def masked(text: str) -> str:
-    return _compiled("|".join(_VOLATILE)).sub("#", text[:_LONGEST_LINE]) + text[_LONGEST_LINE:]
-
-
 def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
-    """Masks only the lines that differ, and stops at the first real difference."""
+    """Walks from difference to difference, so that the patterns run only there and the first real one ends it."""
     one, other = without_notes(one), without_notes(other)
     if one == other:
         return True
@@ -56,7 +52,36 @@ def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
         return _compiled(_SELF_REPORT).sub("#", one) == _compiled(_SELF_REPORT).sub("#", other)
     if abs(len(one) - len(other)) > 40 + len(one) // 20:
         return False
-    lines, other_lines = one.replace("\\n", "\n").split("\n"), other.replace("\\n", "\n").split("\n")
-    return len(lines) == len(other_lines) and all(
-        a == b or masked(a) == masked(b) for a, b in zip(lines, other_lines, strict=True)
-    )
+    i = j = 0
+    while True:
+        shared = _common_length(one, i, other, j)
+        if i + shared == len(one) and j + shared == len(other):
+            return True
+        i = _end_of_noise(one, i + shared, shared)
+        j = _end_of_noise(other, j + shared, shared) if i else 0
+        if not j:
+            return False
+
+
+def _common_length(one: str, i: int, other: str, j: int) -> int:
+    length, step, most = 0, 64, min(len(one) - i, len(other) - j)
+    while step:
+        if length + step <= most and other.startswith(one[i + length : i + length + step], j + length):
+            length += step
+            step *= 2 if length + 64 == 2 * step else 1  # grows only while nothing has differed yet
+        else:
+            step //= 2
+    return length
+
+
+def _end_of_noise(text: str, at: int, shared: int) -> int:
+    """Where the volatile value at this place ends, or 0 if there is none. It began within the shared stretch."""
+    for found in _noise().finditer(text, at - min(shared, _LONGEST_VALUE), at + _LONGEST_VALUE):
+        if found.end() >= at:
+            return found.end() if found.start() <= at else 0
+    return 0
+
+
+@cache
+def _noise() -> re.Pattern[str]:
+    return re.compile("|".join(_VOLATILE))

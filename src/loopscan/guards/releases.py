@@ -43,7 +43,7 @@ def parse_release(text: str) -> Release | None:
 
 def release_of(session: Session) -> Release:
     """From the side files, or from what the agent's own status tool printed."""
-    printed = (head_of(call.result, 120) for call in session.calls() if call.name == "session_status")
+    printed = (head_of(call.result, 120) for call in session.calls if call.name == "session_status")
     named = (found[1] for text in printed if (found := re.search(r"OpenClaw (20\d\d\.\d+\.\d+)", text)))
     return parse_release(session.version) or parse_release(next(named, "")) or Release(NEWEST, assumed=True)
 

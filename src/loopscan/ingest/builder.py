@@ -40,6 +40,7 @@ class SessionBuilder:
         run = self._run or self.prompt(turn.at, turn.time, NOTHING)
         self._step = turn.step = self._step + 1
         run.turns.append(turn)
+        self.session.turns.append(turn)
         self.last_turn = turn
         return turn
 
@@ -47,7 +48,11 @@ class SessionBuilder:
         self._step = step = self._step + 1
         call = Call(step, turn, at, name, id, arguments)
         turn.calls += 1
-        (self._run or self.prompt(at, turn.time, NOTHING)).calls.append(call)
+        run = self._run or self.prompt(at, turn.time, NOTHING)
+        if not run.turns:  # a response that goes on after the next prompt
+            self.turn(Turn(self.origin, at, turn.time, turn.model, stop="tools", calls=1))
+        run.calls.append(call)
+        self.session.calls.append(call)
         if turn.stop == "error" or turn.stop == "aborted":
             call.status = "skipped"
         elif (first := self._waiting.setdefault(id, call)) is not call:
@@ -90,3 +95,4 @@ class SessionBuilder:
         run = self._run or self.prompt(at, time, NOTHING)
         self._step += 1
         run.markers.append(Marker(self._step, self.origin, at, time, kind, text, budget))
+        self.session.markers.append(run.markers[-1])

@@ -30,7 +30,7 @@ class Context:
 
     def side_data(self, path: str) -> Data:
         try:
-            return as_utf8(self.members[path] if path in self.members else load(path).data)
+            return as_utf8(self.members[path] if path in self.members else load(path, self.sides[path].size).data)
         except OSError:
             return b""
 

@@ -52,7 +52,7 @@ class UnitReader:
         known, found = len(self.problems), False
         try:
             piped = self._unit.piped
-            outer = Blob(file.path, piped) if piped is not None and not file.state else load(file.path)
+            outer = Blob(file.path, piped) if piped is not None and not file.state else load(file.path, file.size)
             for blob in Unpacker(file.size).unpack(outer):
                 if not isinstance(blob, Blob):
                     self._fail(*blob)

@@ -133,7 +133,7 @@ def from_session(session: Session, loop: Incident, redactor: Redactor) -> Scenar
                 history.append(
                     Message("assistant", redactor.quote(turn.text, _TEXT_LIMIT), tuple(made.get(turn.step, ())))
                 )
-    for call in session.calls():
+    for call in session.calls:
         properties = tools.setdefault(redactor.name(call.name), {"parameters": {"type": "object", "properties": {}}})
         properties["parameters"]["properties"] |= {redactor.name(key): {} for key in obj(value_of(call.arguments))}
     later = tuple(map(recorded, {call.name: call for call in reversed(calls)}.values()))

@@ -17,7 +17,7 @@ from loopscan.detect.registry import enabled
 from loopscan.events import Session
 from loopscan.findings import Finding, Quote, SessionResult, worst_first
 from loopscan.ingest.containers.blobs import load
-from loopscan.ingest.discover import Unit
+from loopscan.ingest.discover import File, Unit
 from loopscan.payloads import Json, text_of
 from loopscan.prices import PriceList
 from loopscan.redact import Redactor
@@ -51,7 +51,7 @@ class Shown(NamedTuple):
 
 
 def render_page(shown: list[Shown], results: Results, replay: Replayer, plotly_url: str | None = None) -> str:
-    digests = {file.path: _sha256(each.unit, file.path) for each in shown for file in each.unit.files[:_FILES_NAMED]}
+    digests = {file.path: _sha256(each.unit, file) for each in shown for file in each.unit.files[:_FILES_NAMED]}
     inputs = [(Redactor().name(os.path.basename(path)), digest) for path, digest in digests.items()]
     on_page = {id(each.result) for each in shown}
     others = sorted((f for r in results.by_session if id(r) not in on_page for f in r.findings), key=worst_first)
@@ -78,9 +78,9 @@ def render_page(shown: list[Shown], results: Results, replay: Replayer, plotly_u
     return page
 
 
-def _sha256(unit: Unit, path: str) -> str | None:
+def _sha256(unit: Unit, file: File) -> str | None:
     try:
-        return hashlib.sha256(load(path).data if unit.piped is None else unit.piped).hexdigest()
+        return hashlib.sha256(load(file.path, file.size).data if unit.piped is None else unit.piped).hexdigest()
     except OSError:
         return None
 

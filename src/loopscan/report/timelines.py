@@ -156,7 +156,7 @@ class Timelines:
         )
 
     def _usage(self) -> Json:
-        turns = [turn for turn in self._session.turns() if turn.usage and (turn.usage.input > 0 or turn.usage.cost > 0)]
+        turns = [turn for turn in self._session.turns if turn.usage and (turn.usage.input > 0 or turn.usage.cost > 0)]
         rows = thinned(list(zip(turns, accumulate(map(self._cost, turns)), strict=True)), self._points // 3)
         return {
             "x": [self.position(turn.step) for turn, _ in rows],

@@ -37,13 +37,13 @@ def filesystem(url: str) -> tuple[Any, str]:
     return system, path
 
 
-def load(path: str) -> Blob:
+def load(path: str, size: int) -> Blob:
     if is_url(path):
         system, inner = filesystem(path)
         with system.open(inner, "rb") as stream:
             return Blob(path, _spool(stream))
-    with open(path, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size > limits.IN_MEMORY_BYTES:
+    with io.FileIO(path) as file:
+        if size > limits.IN_MEMORY_BYTES and os.fstat(file.fileno()).st_size:
             return Blob(path, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), True)
         return Blob(path, file.readall(), True)
 
