@@ -53,7 +53,7 @@ def _validated(table: Json, file: Path) -> Settings:
         if unknown is None:
             raise LoopscanError(f"{file}: {error}") from None
         sections = {"thresholds": Thresholds, "prices": Price, "providers": Provider}
-        keys = sections.get(unknown[2], Settings).__struct_fields__  # type: ignore[attr-defined]
+        keys = sections.get(unknown[2], Settings).__struct_fields__
         close = get_close_matches(unknown[1], keys, 1)
         hint = f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(keys)}."
         raise LoopscanError(f"{file}: unknown key '{unknown[1]}'. {hint}") from None

@@ -4,6 +4,7 @@
 """
 
 from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import Raw, Struct
@@ -96,8 +97,6 @@ class Call(Struct, gc=False):
     result_step: int = 0
     result_at: int = 0
     result_time: Stamp = None
-    record: Buffer = b""
-    """The harness's own record of the result, for replaying its guard."""
     hosted: bool = False
     """Run by the provider, whose tools need not be declared."""
     opaque: bool = False
@@ -157,6 +156,8 @@ class Session(Struct, gc=False):
     """Names that the harness ships, whether or not they were on offer."""
     total: Usage | None = None
     """The harness's own total, where it is better than the sum of the turns."""
+    records: dict[Origin, Callable[[], Iterable[tuple[int, Buffer]]]] = {}
+    """The harness's own records by position, for replaying its guard."""
     gaps: list[str] = []
     """What this log cannot show."""
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from loopscan.payloads import iso
+
 Category = Literal["loop", "unknown-tool", "budget", "leaked-call", "silent-exit"]
 Severity = Literal["info", "warning", "critical"]
 Outcome = Literal["recovered", "interrupted", "blocked", "budget", "silent", "unfinished"]
@@ -105,8 +107,8 @@ class SessionSummary(Cost, gc=False):
     turns: int
     runs: int
     run_groups: list[RunGroup]
-    started: str | None
-    ended: str | None
+    start: float | None
+    end: float | None
     provider: str | None
     version: str | None
     agent: str | None
@@ -114,6 +116,14 @@ class SessionSummary(Cost, gc=False):
     failed_runs: int
     """Runs that ended on a provider or network error."""
     gaps: list[str]
+
+    @property
+    def started(self) -> str | None:
+        return iso(self.start)
+
+    @property
+    def ended(self) -> str | None:
+        return iso(self.end)
 
 
 class Problem(Struct, gc=False):

@@ -7,32 +7,32 @@ import orjson
 import polars as pl
 
 from loopscan.events import Call, Marker, Run, Session, Turn
-from loopscan.payloads import Payload, epoch, text_of, value_of
+from loopscan.payloads import Payload, epoch, storable, text_of, value_of
 from loopscan.redact import Redactor
 
 SCHEMA = pl.Schema(
     {
-        "session": pl.String,
-        "format": pl.String,
-        "run": pl.Int64,
-        "step": pl.Int64,
-        "source": pl.String,
-        "line": pl.Int64,
+        "session": pl.String(),
+        "format": pl.String(),
+        "run": pl.Int64(),
+        "step": pl.Int64(),
+        "source": pl.String(),
+        "line": pl.Int64(),
         "time": pl.Datetime("ms", "UTC"),
-        "kind": pl.String,
-        "model": pl.String,
-        "status": pl.String,
-        "tool": pl.String,
-        "call_id": pl.String,
-        "call_step": pl.Int64,
-        "arguments": pl.String,
-        "exit_code": pl.Int64,
-        "text": pl.String,
-        "input_tokens": pl.Int64,
-        "output_tokens": pl.Int64,
-        "cache_read_tokens": pl.Int64,
-        "cache_write_tokens": pl.Int64,
-        "cost_usd": pl.Float64,
+        "kind": pl.String(),
+        "model": pl.String(),
+        "status": pl.String(),
+        "tool": pl.String(),
+        "call_id": pl.String(),
+        "call_step": pl.Int64(),
+        "arguments": pl.String(),
+        "exit_code": pl.Int64(),
+        "text": pl.String(),
+        "input_tokens": pl.Int64(),
+        "output_tokens": pl.Int64(),
+        "cache_read_tokens": pl.Int64(),
+        "cache_write_tokens": pl.Int64(),
+        "cost_usd": pl.Float64(),
     }
 )
 _NO_USAGE = (None,) * 5
@@ -60,7 +60,7 @@ class _Rows:
                     session.format,
                     number,
                     step,
-                    event.origin.source,
+                    storable(event.origin.source),
                     line,
                     seconds and round(seconds * 1e3),
                     *rest,

@@ -99,6 +99,11 @@ def head_of(payload: Payload, size: int) -> str:
     return payload[:size] if isinstance(payload, str) else str(memoryview(payload)[:size], "utf-8", "ignore")
 
 
+def storable(path: str) -> str:
+    """A file name need not be valid text, and JSON must be."""
+    return path if path.isascii() else _SURROGATE.sub("\ufffd", path)
+
+
 def epoch(stamp: Stamp) -> float | None:
     """Seconds since 1970 from ISO text (UTC unless it says otherwise), seconds or milliseconds."""
     if isinstance(stamp, str):

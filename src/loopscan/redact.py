@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -57,7 +58,8 @@ _RULES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "token",
         ("authorization",),
-        rf"(?i)authorization(?:{_QUOTE})?\s{{0,3}}[:=]\s{{0,3}}(?:{_QUOTE})?(?:(?:bearer|basic|token|bot|digest|\w{{0,9}}key) )?+"
+        rf"(?i)authorization(?:{_QUOTE})?\s{{0,3}}[:=]\s{{0,3}}(?:{_QUOTE})?"
+        r"(?:(?:bearer|basic|token|bot|digest|\w{0,9}key) )?+"
         r"([^\s\"'\\]{4,}+)",
     ),
     ("token", ("bearer ",), r"(?i)bearer ((?=[a-z]{0,40}[\d_.-]\w)[\w.~+/=-]{12,}+)"),
@@ -97,7 +99,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 _UUID = re.compile(r"[0-9a-f-]{1,60}")
 _MARGIN = 300
 
-_compiled = cache(re.compile)
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def inert(text: str) -> str:

@@ -5,7 +5,7 @@ and budget patterns are applied only to error fields. Callers pass a bounded hea
 """
 
 import re
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 
 from loopscan.events import BudgetKind
 
@@ -13,17 +13,28 @@ HEAD = 600
 
 
 class Wording:
-    """Alternative phrases, compiled on first use: most runs need few of the tables."""
+    """Alternative phrases in any case, compiled on first use: most runs need few of the tables."""
 
-    def __init__(self, *phrases: str, prefix: str = "", flags: int = re.IGNORECASE) -> None:
-        self._source, self._flags = f"{prefix}(?:{'|'.join(phrases)})", flags
-        self._compiled = cache(lambda: re.compile(self._source, self._flags))
+    def __init__(self, *phrases: str, prefix: str = "") -> None:
+        self._source = f"{prefix}(?:{'|'.join(phrases)})"
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(self._source, re.IGNORECASE)
+
+    @cached_property
+    def _lower_case(self) -> re.Pattern[str]:
+        """Searching lowered text is several times faster than ignoring case."""
+        return re.compile(re.sub(r"(?<!\\)[A-Z]", lambda letter: letter[0].lower(), self._source))
 
     def opens(self, text: str) -> re.Match[str] | None:
-        return self._compiled().match(text, 0, HEAD)
+        return self._pattern.match(text, 0, HEAD)
 
-    def within(self, text: str) -> re.Match[str] | None:
-        return self._compiled().search(text, 0, HEAD)
+    def find(self, text: str) -> re.Match[str] | None:
+        return self._pattern.search(text, 0, HEAD)
+
+    def within(self, text: str) -> bool:
+        return self._lower_case.search(text[:HEAD].lower()) is not None
 
 
 # What harnesses put in front of their own message.
@@ -49,11 +60,6 @@ UNKNOWN_TOOL = Wording(
     rf"I can't use the tool {_NAME} here because it isn't available",
     prefix=_WRAPPER,
 )
-UNKNOWN_TOOL_HINT = re.compile(
-    r"n(?:ot (?:found|exist|regis|avail|a valid)|known (?:tool|func)|'t (?:exist|avail)|supported |available tool)"
-    r"| (?:such (?:tool|func)|disabled|function eval)"
-)
-"""One of these is in every text above; looking for them is far cheaper than the pattern."""
 REFUSED_TOOL = Wording(rf"attempted to call tool {_NAME} which was not in request", rf"Tool {_NAME} not found in agent")
 AVAILABLE_TOOLS = Wording(
     r"(?:available(?: tools| actions)?(?: are)?:|one of:?(?! these)|did you mean:?) ?\[?([^\n\]]{1,550})"
@@ -76,8 +82,7 @@ INVALID_ARGUMENTS = Wording(
     r"InputValidationError",
     r"Error validating",
     r"missing (?:\d{1,2} )?required",
-    r"\b(?:is|are) required",
-    r"\w required\W{0,9}$",
+    r" required(?:(?<=is required)|(?<=are required)|\W{0,9}$)",
     r"requires an? \w",
     r"required (?:property|parameter|argument|field)",
     r"invalid[ _](?:json|arguments?|input|param|tool_params)",
@@ -114,9 +119,9 @@ GUARD_STOP = Wording(
 )
 SAME_AS_BEFORE = re.compile("File unchanged since last read|Wasted call")
 MISSING_TARGET = Wording(r"No (?:active )?session found", r"unknown (?:session|process)", r"No (?:shell|task) found")
-NOT_FOUND = Wording(r"not found", r"no (?:such|results?|match)", r"does not exist", r"\b404\b")
+NOT_FOUND = Wording(r"not found", r"no (?:such|results?|match)", r"does not exist", r"404\b(?<!\w404)")
 EMPTY_RESULT = Wording(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")
-RATE_LIMIT = Wording(r"\b429\b", r"rate[ _-]?limit", r"too many requests", r"overloaded")
+RATE_LIMIT = Wording(r"429\b(?<!\w429)", r"rate[ _-]?limit", r"too many requests", r"overloaded")
 STILL_WAITING = Wording(
     r"\b(?:status|state|phase)\W{1,6}(?:pending|running|queued|in.progress|processing|building|starting|waiting)\b",
     r"^\W{0,3}(?:pending|running|queued|in.progress|processing|not ready|waiting)\W{0,5}$",
@@ -129,7 +134,7 @@ APPROVAL_PENDING = Wording(r"Approval required \(id ")
 
 SCHEDULED_PROMPT = Wording(r"\[cron:", r"Read HEARTBEAT\.md", r"\[OpenClaw heartbeat poll\]")
 MACHINE_PROMPT = Wording(
-    r"(?:^|\")System: \[[^\]\n]{1,60}\] (?:Exec|Cron|Hook)",
+    r"System: \[[^\]\n]{1,60}\] (?:Exec|Cron|Hook)",
     r"Pre-compaction memory flush",
     r"\[Inter-session message\]",
     r"<task-notification",
@@ -214,7 +219,11 @@ BUDGET_RESULTS: dict[BudgetKind, Wording] = {
     ),
     "context": Wording(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
 }
-BUDGET_RESULT_HINT = re.compile("Kimi |limit|max_uses|too long")
+NOTICE_HINT = re.compile(
+    rb" (?:not (?:found|exist|regis|avail|a valid)|such (?:tool|func)|disabled|tool\b|function\b|call:"
+    rb"|web search exc|limit|too long|don't exist)|_uses_exc"
+)
+"""Part of every text in UNKNOWN_TOOL and BUDGET_RESULTS, and far cheaper to look for in a result's raw bytes."""
 STEP_CAP_NOTICE = Wording(
     r"You've reached the maximum number of tool-calling iterations",
     r"Now it's time you MUST give your absolute best final answer",

@@ -94,4 +94,5 @@ class Cache:
 
 
 def _key(unit: Unit) -> bytes:
-    return xxh3_128_digest(msgpack.encode(unit))
+    files = [f"{file.path}\0{file.size} {file.state} {file.changed}" for file in unit.files + unit.sides]
+    return xxh3_128_digest(os.fsencode("\0".join([*files, "named" * unit.named])))

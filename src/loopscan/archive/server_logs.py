@@ -4,14 +4,13 @@ The log names no response, so the two are matched by what went wrong and when.
 """
 
 from loopscan.findings import Finding, Quote, SessionResult
-from loopscan.ingest.dialects.ogx_log import FORMAT
 from loopscan.payloads import epoch
 
 _LONGEST_RESPONSE_SECONDS = 900
 
 
 def explain_dumps(results: list[SessionResult]) -> None:
-    logs = [result for result in results if result.summary.format == FORMAT]
+    logs = [result for result in results if result.summary.format == "ogx-log"]
     if not logs:
         return
     unmatched = [f for result in results if result.summary.format == "responses" for f in result.findings]

@@ -12,6 +12,7 @@ from loopscan.detect.summary import summarise
 from loopscan.findings import FileCounts, Problem, SessionResult
 from loopscan.ingest.discover import Unit
 from loopscan.ingest.read import UnitReader, describe
+from loopscan.payloads import storable
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
 
@@ -44,7 +45,7 @@ def scan_shard(units: list[Unit], settings: Settings) -> list[bytes]:
 
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:
-    return UnitResult([], [Problem(unit.files[0].path, None, message)], FileCounts(failed=len(unit.files)))
+    return UnitResult([], [Problem(storable(unit.files[0].path), None, message)], FileCounts(failed=len(unit.files)))
 
 
 def _scan_unit(unit: Unit, settings: Settings) -> UnitResult:
@@ -59,6 +60,6 @@ def _scan_unit(unit: Unit, settings: Settings) -> UnitResult:
     except Exception as error:
         return failed_unit(unit, describe(error))
     for problem in reader.problems:
-        problem.message = redactor.name(problem.message)
+        problem.source, problem.message = storable(problem.source), redactor.name(problem.message)
     links = [xxh3_64_intdigest(link.encode(errors="replace")) for link in reader.links]
     return UnitResult(sessions, reader.problems, reader.files, links, list(redactor.numbers))

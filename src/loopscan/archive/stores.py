@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def default_stores() -> dict[str, list[str]]:
-    """For each place looked at, the folders and files found. Only the logs: the folders around them hold credentials."""
+    """For each place looked at, the logs found. Not the folders around them, which hold credentials."""
     home = Path.home()
 
     def root(variable: str, default: str) -> Path:

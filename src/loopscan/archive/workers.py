@@ -19,6 +19,7 @@ _SHARD_BYTES = 16 << 20
 _FILE_COST = 30_000
 """Opening and recognising a file takes as long as reading this many bytes."""
 _WORTH_WORKERS = 24 << 20
+_SPAWN_COST = 4
 
 
 def cores() -> int:
@@ -47,7 +48,7 @@ class Workers:
         shards = _shards(costs, min(_SHARD_BYTES, total // (8 * max(jobs, 1))))
         if self.cluster and items:
             finished = _on_cluster(work, items, shards, self.cluster)
-        elif jobs > 1 and total >= _WORTH_WORKERS:
+        elif jobs > 1 and total >= _WORTH_WORKERS * (1 if _can_fork() else _SPAWN_COST):
             finished = _in_processes(work, items, shards, jobs, self.meanwhile)
         else:
             finished = ((shard, work([items[i] for i in shard])) for shard in shards)
@@ -85,6 +86,16 @@ def _start_worker() -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
+def _check_start(pool: Any) -> None:
+    """Tells workers that cannot start from an input that kills them."""
+    try:
+        pool.submit(int).result()
+    except RuntimeError:
+        raise LoopscanError(
+            "Worker processes cannot start. Call loopscan under `if __name__ == '__main__':`, or pass jobs=1."
+        ) from None
+
+
 def _in_processes(
     work: Work[T, R], items: Sequence[T], shards: list[list[int]], jobs: int, meanwhile: Callable[[], None]
 ) -> Done[R]:
@@ -97,6 +108,8 @@ def _in_processes(
     pool = ProcessPoolExecutor(jobs, context, _start_worker)
     lost: list[list[int]] = []
     try:
+        if jobs == 1:
+            _check_start(pool)
         futures = {}
         for shard in shards:
             try:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 from zlib import adler32
 
@@ -70,7 +71,7 @@ def same_outcome(one: Call, other: Call) -> bool:
 
 
 def repeated_calls(calls: list[Call]) -> list[list[int]]:
-    """The indexes of each call that was made more than once. Arguments are parsed only where their bytes leave doubt."""
+    """The indexes of each call made more than once. Arguments are parsed only where their bytes leave doubt."""
     by_checksum: dict[int, list[int]] = {}
     by_result_size: dict[int, list[int]] = {}
     # The low half of Adler-32 is the sum of the bytes, which the order of the keys does not change.
@@ -96,7 +97,9 @@ def repeated_calls(calls: list[Call]) -> list[list[int]]:
     for alike in by_checksum.values():
         if len(alike) > 1 and alike[0] not in doubtful:
             first = calls[alike[0]]
-            if first.arguments and all(calls[i].arguments == first.arguments and calls[i].name == first.name for i in alike):
+            if first.arguments and all(
+                calls[i].arguments == first.arguments and calls[i].name == first.name for i in alike
+            ):
                 groups.append(alike)
             else:
                 doubtful.update(alike)
@@ -200,6 +203,21 @@ class Activity:
     def _repeated_waits(self) -> list[int]:
         return sorted(index for group in self.groups if self.role(group[0]) == "wait" for index in group)
 
+    def undisturbed(self, group: list[int], times: int) -> bool:
+        """Whether the call came this many times with no new action between. Cheap: no results are compared."""
+        in_a_row = 1
+        for start, end in pairwise(group):
+            between = (
+                index for index in range(start + 1, min(end, start + _FAR)) if self.first_of.get(index, index) == index
+            )
+            changed = end > start + 1 and any(
+                self.calls[i].status == "ok" and self.role(i) == "action" for i in between
+            )
+            in_a_row = 1 if changed else in_a_row + 1
+            if in_a_row >= times:
+                return True
+        return False
+
     def gap(self, start: int, end: int) -> Gap:
         gap, news = Gap(), self._news
         if end == start + 1:
@@ -227,11 +245,9 @@ class Activity:
         verdict = self.verdict(index)
         text = text_of(call.result) if len(call.result) < 1000 else ""
         if verdict == "failed":
-            return wording.RATE_LIMIT.within(text) is not None or pauses(call.name, self.arguments(index))
+            return wording.RATE_LIMIT.within(text) or pauses(call.name, self.arguments(index))
         if call.turn.offer is not None and call.turn.offer.forced == call.name:
             return False
         if role == "poll":
             return call.status == "running" or (call.exit_code is None and not wording.JOB_ENDED.within(text))
-        return (
-            role == "wait" or pauses(call.name, self.arguments(index)) or wording.STILL_WAITING.within(text) is not None
-        )
+        return role == "wait" or pauses(call.name, self.arguments(index)) or wording.STILL_WAITING.within(text)

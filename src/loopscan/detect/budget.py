@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from loopscan import wording
 from loopscan.detect.ending import has_answer
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.events import BudgetKind, Event, Session, Turn
-from loopscan.payloads import head_of, text_of
+from loopscan.events import BudgetKind, Event, Turn
+from loopscan.payloads import text_of
 
 _SUMMARIES: dict[BudgetKind, str] = {
     "steps": "the run hit its step limit",
@@ -23,7 +23,7 @@ _DELIBERATE_CAP = 100
 
 def detect(case: Case) -> Iterator[Incident]:
     session = case.session
-    for kind, events in _stops(session).items():
+    for kind, events in _stops(case).items():
         episode: list[tuple[int, Event]] = []
         for event in sorted(events, key=lambda event: event.step):
             run = session.run_of(event)
@@ -37,16 +37,16 @@ def detect(case: Case) -> Iterator[Incident]:
         yield _incident(kind, episode)
 
 
-def _stops(session: Session) -> dict[BudgetKind, list[Event]]:
+def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
+    session = case.session
     found: list[tuple[BudgetKind | None, Event]] = [
         ("output-tokens" if turn.stop == "length" else wording.budget_in(turn.error[: wording.HEAD]), turn)
         for turn in session.turns
         if turn.error or turn.stop == "length"
     ]
-    for call in [c for c in session.calls if c.status != "ok" and not c.exit_code and len(c.result) < 400]:
-        if wording.BUDGET_RESULT_HINT.search(head_of(call.result, 400)):
-            text = text_of(call.result)
-            found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
+    for call in case.notices:
+        text = text_of(call.result) if len(call.result) < 400 else ""
+        found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
     for marker in session.markers:
         if marker.kind == "error":
             found.append((wording.budget_in(text_of(marker.text)[: wording.HEAD]), marker))

@@ -13,7 +13,7 @@ from loopscan.detect.incident import Incident
 from loopscan.detect.registry import enabled, incidents_in
 from loopscan.events import Call, Event, Run, Session, Turn
 from loopscan.findings import Finding, Phase, Waste
-from loopscan.payloads import epoch, iso
+from loopscan.payloads import epoch, iso, storable
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
 
@@ -85,7 +85,7 @@ def _finding(
     return Finding(
         id=xxh3_64_hexdigest(identity.encode(errors="replace")),
         session=redactor.name(session.id),
-        source=first.origin.source,
+        source=storable(first.origin.source),
         detector=incident.detector,
         category=incident.category,
         kind=incident.kind,

@@ -8,9 +8,12 @@ from msgspec import Struct
 from loopscan.detect.activity import Activity, repeated_calls
 from loopscan.events import Call, Event, Session
 from loopscan.findings import Category, Outcome
+from loopscan.payloads import Payload
 from loopscan.settings import Settings
+from loopscan.wording import NOTICE_HINT
 
 E = TypeVar("E", bound=Event)
+_MAY_BE_REFUSED = frozenset({"error", "answered"})
 
 
 class Incident(Struct, kw_only=True):
@@ -42,7 +45,7 @@ class Incident(Struct, kw_only=True):
 class Case:
     """One session under examination."""
 
-    __slots__ = ("_activities", "claimed", "repeating", "session", "settings")
+    __slots__ = ("_activities", "claimed", "notices", "repeating", "session", "settings")
 
     def __init__(self, session: Session, settings: Settings) -> None:
         self.session = session
@@ -56,6 +59,15 @@ class Case:
         ]
         """The runs in which some call was made twice, by index."""
         self._activities = dict(self.repeating)
+        self.notices = [
+            call
+            for call in session.calls
+            # One harness answers a bad name through a tool called "invalid", which succeeds.
+            if (call.status in _MAY_BE_REFUSED or call.name == "invalid")
+            and not call.exit_code
+            and _has_hint(call.result)
+        ]
+        """The calls whose result may be the harness speaking, not the tool."""
 
     def activity(self, run: int) -> Activity:
         if run not in self._activities:
@@ -67,6 +79,10 @@ class Case:
         for event in events:
             grouped.setdefault(self.session.run_of(event), []).append(event)
         return grouped
+
+
+def _has_hint(result: Payload) -> bool:
+    return NOTICE_HINT.search(result[:200].encode() if isinstance(result, str) else result, 0, 200) is not None
 
 
 Detector = Callable[[Case], Iterable[Incident]]

@@ -79,7 +79,7 @@ def _same_error(activity: Activity, case: Case) -> Iterator[list[int]]:
             if _says_nothing(text) or wording.RATE_LIMIT.within(text):
                 continue
             # No edit to the world mends a malformed call.
-            is_malformed = not calls[indexes[0]].exit_code and wording.INVALID_ARGUMENTS.within(text) is not None
+            is_malformed = not calls[indexes[0]].exit_code and wording.INVALID_ARGUMENTS.within(text)
             is_miss = _is_miss(text, indexes[0], activity)
             breaks = [_got_somewhere(a, b, is_malformed, activity) for a, b in pairwise(indexes)]
             yield from (
@@ -132,9 +132,11 @@ def _equal_errors(failed: list[int], calls: list[Call], at_least: int) -> list[l
     for index in failed if len(failed) >= at_least else ():
         call = calls[index]
         # A validation error may go on to echo the arguments.
-        text = text_of(call.result).partition("Received arguments:")[0].replace(call.name, "")
+        text = text_of(call.result).partition("Received arguments:")[0]
         if len(call.arguments) == len("{}") and wording.INVALID_ARGUMENTS.within(text):
             text = "empty arguments were rejected"
+        else:
+            text = text.replace(f'"{call.name}"', "").replace(f"'{call.name}'", "")
         recent = islice(reversed(groups), _ERRORS_COMPARED)
         alike = (key for key in recent if key[0] == call.exit_code and same_but_for_noise(key[1], text))
         groups.setdefault(next(alike, (call.exit_code, text)), []).append(index)

@@ -52,8 +52,8 @@ _IDEMPOTENT_NOUNS = _words("file files directory dir folder plot chart numbers i
 _COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes")
 
 _READ_COMMANDS = _words(
-    "cat head tail less ls dir tree find fd grep egrep rg ag wc stat file du df pwd cd echo printf which type whoami id "
-    "uname date env printenv ps pgrep lsof ss netstat top free uptime sort uniq cut tr awk jq yq diff nl sed test [ "
+    "cat head tail less ls dir tree find fd grep egrep rg ag wc stat file du df pwd cd echo printf which type whoami "
+    "id uname date env printenv ps pgrep lsof ss netstat top free uptime sort uniq cut tr awk jq yq diff nl sed test [ "
     "true : sleep curl ping dig nslookup journalctl get-content get-childitem select-string test-path"
 )
 _READ_SUBCOMMANDS = _words("status log logs diff show list ls ps get describe view inspect blame grep checks info")
@@ -103,7 +103,7 @@ def _role_of_tool(name: str, verb: str) -> Role:
         return "poll"
     own_name = name.rpartition("__")[2]
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{verb} {own_name}").lower())
-    role = next((VERBS[word] for word in words if word in VERBS), "action")
+    role: Role = next((VERBS[word] for word in words if word in VERBS), "action")
     if role == "send" and (words == ["add"] or not _IDEMPOTENT_NOUNS.isdisjoint(words)):
         return "action"
     return "read" if "plan" in words else role
@@ -117,7 +117,7 @@ def _role_of_command(command: str) -> Role:
     # Only what is typed as a command counts, not quoted text or a here-document.
     typed = _QUOTED.sub("''", command.partition("<<")[0])
     roles = {_role_of_words(part.split(), part, command) for part in _SEPARATOR.split(typed) if part.strip()}
-    return next((role for role in ("send", "action", "read") if role in roles), "wait")  # type: ignore[return-value]
+    return next((role for role in ("send", "action", "read") if role in roles), "wait")
 
 
 def _role_of_words(words: list[str], part: str, command: str) -> Role:

@@ -17,6 +17,7 @@ _STRAYS = 2
 def streaks_in(activity: Activity, thresholds: Thresholds) -> list[Streak]:
     if activity.streaks is None:
         groups = [g for g in activity.groups if len(g) >= thresholds.repeat and not activity.may_repeat(g[0])]
+        groups = [group for group in groups if activity.undisturbed(group, thresholds.repeat)]
         flooded = _flooded_turns(activity, thresholds) if groups else set()
         activity.streaks = [streak for g in groups for streak in _streaks_of(g, activity, flooded, thresholds)]
     return activity.streaks

@@ -50,7 +50,7 @@ def _incident(run: int, turns: list[Turn], count: int, summary: str) -> Incident
 
 def _chant(text: str, at_least: int) -> int:
     """How often a passage repeats back to back, if that fills much of the text. Tables differ from row to row."""
-    for start in len(text) - 2 * _PROBE, len(text) // 2:
+    for start in (len(text) - 2 * _PROBE, len(text) // 2)[: 1 + (len(text) > 2 * _SHORTEST)]:
         probe = text[start : start + _PROBE]
         before = text.rfind(probe, max(0, start - len(text) // at_least), start + _PROBE - 1)
         if start < 0 or before < 0:
@@ -64,7 +64,11 @@ def _chant(text: str, at_least: int) -> int:
             first -= period
         while text.startswith(passage, last):
             last += period
-        if (count := (last - first) // period) >= at_least and last - first >= max(_SHORTEST, len(text) // 4):
+        # The passage was picked up in mid-sentence, so its two loose ends may make one more.
+        ends = text[last : last + period] + text[max(0, first - period) : first]
+        if (count := (last - first) // period + (ends == passage)) >= at_least and last - first >= max(
+            _SHORTEST, len(text) // 4
+        ):
             return count
     return 0
 

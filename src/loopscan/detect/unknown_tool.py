@@ -8,36 +8,37 @@ from loopscan import wording
 from loopscan.detect.activity import verdict_on
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.events import Call, Event, Offer, Turn
-from loopscan.payloads import head_of, obj, text_of, value_of
+from loopscan.payloads import obj, text_of, value_of
 
 _ALIASES = {"bash": "exec", "shell": "exec"}
 _DECORATION = re.compile(r"^(?:functions?|tools?|default_api)[.:/_]|<\|.*|:\d+$", re.S)
 _NAME = re.compile(r"[\w.$-]{1,120}")
 # Fields in which a dispatcher tool takes the name of the tool to run.
 _DISPATCH_FIELDS = ("tool", "tool_name", "toolName", "name", "id", "tool_slug")
-_RENAMED = "invalid"
 
 
 def detect(case: Case) -> Iterator[Incident]:
     given = Offer(frozenset(case.settings.tools), complete=True) if case.settings.tools else None
     session = case.session
     attempts: dict[str, list[Event]] = {}
-    for call in [c for c in session.calls if (c.status != "ok" or c.name == _RENAMED) and not c.exit_code]:
-        if call.status == "running":
+    notices = {call.step for call in case.notices}
+    has_list = given or [turn for turn in session.turns if turn.offer]
+    for call in session.calls if has_list or notices else ():
+        if (call.status == "ok" and call.step not in notices) or call.status == "running" or call.exit_code:
             continue
-        if (name := _unknown_name(call, given)) is not None:
+        if (name := _unknown_name(call, given, call.step in notices)) is not None:
             attempts.setdefault(name, []).append(call)
         elif call.name in attempts and verdict_on(call) == "blocked":
             attempts[call.name].append(call)
     for turn in [turn for turn in session.turns if turn.error]:
-        if "tool" in turn.error.lower() and (name := wording.named_tool(wording.REFUSED_TOOL.within(turn.error))):
+        if "tool" in turn.error.lower() and (name := wording.named_tool(wording.REFUSED_TOOL.find(turn.error))):
             attempts.setdefault(name, []).append(turn)
     for name, events in attempts.items():
         yield _incident(name, sorted(events, key=lambda event: event.step), case)
 
 
-def _unknown_name(call: Call, given: Offer | None) -> str | None:
-    if wording.UNKNOWN_TOOL_HINT.search(head_of(call.result, 250)):
+def _unknown_name(call: Call, given: Offer | None, is_notice: bool) -> str | None:
+    if is_notice:
         # "Not found" is usually about the task, so the text must name the very tool that was called.
         named = wording.named_tool(wording.UNKNOWN_TOOL.opens(text_of(call.result)))
         if named is not None and named.strip() in (call.name.strip(), call.name.rpartition(".")[2]):
@@ -107,7 +108,7 @@ def _incident(name: str, events: list[Event], case: Case) -> Incident:
 
 
 def _listed_in_error(event: Event) -> set[str]:
-    listed = wording.AVAILABLE_TOOLS.within(text_of(event.result)) if isinstance(event, Call) else None
+    listed = wording.AVAILABLE_TOOLS.find(text_of(event.result)) if isinstance(event, Call) else None
     if listed is None:
         return set()
     entries = (entry.strip(" '\"`\\?.") for entry in listed[1].partition(". ")[0].split(","))

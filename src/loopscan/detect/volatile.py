@@ -1,46 +1,40 @@
 """What differs between two results without being news. Exit codes, statuses and content are never listed here."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 # Text that a guard or harness appends to a result.
-_NOTES = (
-    "[System note: Tool-loop",
-    "[Tool loop warning",
-    "[Tool loop hard stop",
-    "[hermes note",
-    "[BUDGET",
-    "[LOOP DETECTED",
-    "<system-reminder>",
+_NOTE = re.compile(
+    r"\[(?:System note: Tool-loop|Tool loop (?:warning|hard stop)|hermes note|BUDGET|LOOP DETECTED)|<system-reminder>"
 )
-_KEY_END = r"\\{0,3}\"?\s?[:=]\s?\\{0,3}\"?"
-_VOLATILE = (
-    # Clocks and durations
+# Values that are noise by their shape.
+_SHAPES = (
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?",
-    r"\b\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?",
-    r"\b1[5-9]\d{8}(?:\d{3}|\.\d{1,9})?\b",
-    r"\b\d{1,9}(?:\.\d{1,9})?(?: ?(?:ms|µs|secs?|seconds?)|s|m\d\d?s| ?(?:m|min|minutes?) ago)\b",
-    rf"(?:[a-z]Ms|_ms|[dD]uration|[eE]lapsed|latency|took|uptime|_seconds){_KEY_END}[\d.]{{1,20}}",
-    # Processes and counters
-    r"\b(?:p?pid|PID|[pP]rocess|[aA]ttempt|[rR]etry|[iI]teration|execution_count)\W{1,4}\d{1,9}",
-    r"(?<=\(session )[\w-]{1,40}|session ID \d{1,9}",
-    # Ids
-    r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b",
-    r"\b(?:0x[0-9a-f]{8,16}|[0-9a-f]{16}|[0-9a-fA-F]{32})\b",
-    r"(?:Chunk ID: |\(id )[0-9a-f]{4,12}|/tmp/tmp\w{6,10}|\breq_\w{6,60}",
-    rf"(?i:(?:request|trace|span|correlation|run|message|approval|call|log)[ _-]?id){_KEY_END}[\w.:-]{{1,64}}",
+    r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?",
+    r"1[5-9]\d{8}(?:\d{3}|\.\d{1,9})?\b",
+    r"\d{1,9}(?:\.\d{1,9})?(?: ?(?:ms|µs|secs?|seconds?)|s|m\d\d?s| ?(?:m|min|minutes?) ago)\b",
+    r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
+    r"0x[0-9a-f]{8,16}\b|req_\w{6,60}|tmp[a-z0-9_]{8}\b",
 )
+# Values that are noise by their label: numbers, and ids of any shape.
+_NUMBER_LABELS = (
+    r"[a-z]Ms|_ms|_seconds|[dD]uration|[eE]lapsed|latency|took|uptime"
+    r"|pid|PID|[pP]rocess|[aA]ttempt|[rR]etry|[iI]teration|execution_count|session ID|token count"
+)
+_ID_LABELS = r"\(session|\(id|Chunk ID|(?i:(?:request|trace|span|correlation|run|message|approval|call|log)[ _-]?id)"
+_LABELLED = rf"(?:{_NUMBER_LABELS})\W{{1,7}}([\d.]{{1,20}})|(?:{_ID_LABELS})\W{{1,7}}([\w.:-]{{1,64}})"
 _SELF_REPORT = r"\d[\d.,]{0,12}k?m?|• [^\n]{0,60}"
-_LONGEST_VALUE = 64
+_VALUE = re.compile(r"[\w.:-]*", re.ASCII)
+_LONGEST_VALUE, _LONGEST_LABEL = 64, 24
 
-_compiled = cache(re.compile)
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def without_notes(text: str) -> str:
     tail = max(0, len(text) - 1500)
-    if text.find("[", tail) >= 0 or text.find("<", tail) >= 0:
-        text = text[: min((at for note in _NOTES if (at := text.find(note, tail)) > 0), default=len(text))]
-    return text.rstrip()
+    note = _NOTE.search(text, tail + 1)
+    return (text[: note.start()] if note else text).rstrip()
 
 
 def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
@@ -76,12 +70,19 @@ def _common_length(one: str, i: int, other: str, j: int) -> int:
 
 def _end_of_noise(text: str, at: int, shared: int) -> int:
     """Where the volatile value at this place ends, or 0 if there is none. It began within the shared stretch."""
-    for found in _noise().finditer(text, at - min(shared, _LONGEST_VALUE), at + _LONGEST_VALUE):
+    earliest = at - min(shared, _LONGEST_VALUE)
+    start = at - _VALUE.match(text[earliest:at][::-1]).end()  # type: ignore[union-attr]
+    for found in _shapes().finditer(text, max(earliest, start - len("2026-03-01 ")), at + _LONGEST_VALUE):
         if found.end() >= at:
-            return found.end() if found.start() <= at else 0
+            if found.start() <= at:
+                return found.end()
+            break
+    for found in _compiled(_LABELLED).finditer(text, max(earliest, start - _LONGEST_LABEL), at + _LONGEST_VALUE):
+        if found.start(found.lastindex or 0) <= at <= found.end():
+            return found.end()
     return 0
 
 
 @cache
-def _noise() -> re.Pattern[str]:
-    return re.compile("|".join(_VOLATILE))
+def _shapes() -> re.Pattern[str]:
+    return re.compile(r"(?=[0-9a-fA-Frt])(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:" + "|".join(_SHAPES) + ")")

@@ -11,7 +11,7 @@ from loopscan.detect.activity import verdict_on
 from loopscan.events import Call, Session
 from loopscan.guards import releases
 from loopscan.guards.releases import Version
-from loopscan.payloads import Json, canonical, dig, obj, string, text_of, value_of
+from loopscan.payloads import Buffer, Json, canonical, dig, obj, string, text_of, value_of
 
 _ALIASES = {"bash": "exec", "apply-patch": "apply_patch"}
 _SEND_TOOLS = ("sessions_send", "conversations_send", "conversations_turn")
@@ -32,7 +32,8 @@ _DELIVERY_FIELDS = frozenset(
 )
 _WRAPPER_ID = re.compile(rb'(?<=EXTERNAL_UNTRUSTED_CONTENT id=)\\{1,7}"[0-9a-f]{16}')
 _FAILURE_NOISE = re.compile(
-    r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d(?:\.\d{1,9})?|(?:attempt|retry|p?pid)\W{0,3}\d{1,9}|\b\d{1,9}(?:\.\d{1,9})? ?m?s\b",
+    r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d(?:\.\d{1,9})?|(?:attempt|retry|p?pid)\W{0,3}\d{1,9}"
+    r"|\b\d{1,9}(?:\.\d{1,9})? ?m?s\b",
     re.I,
 )
 
@@ -56,8 +57,9 @@ class Record(Struct, gc=False):
 
 def records_of(session: Session, version: Version, runs: set[int] | None = None) -> list[Record]:
     numbered = enumerate(((index, call) for index, run in enumerate(session.runs) for call in run.calls), 1)
+    logged = {origin: dict(read()) for origin, read in session.records.items()}
     return [
-        _record(position, index, call, version)
+        _record(position, index, call, logged.get(call.origin, {}).get(call.result_at, b""), version)
         for position, (index, call) in numbered
         if call.status != "skipped" and (runs is None or index in runs)
     ]
@@ -67,10 +69,10 @@ def _hashed(*parts: Any) -> int:
     return xxh3_64_intdigest(canonical(parts))
 
 
-def _record(position: int, run: int, call: Call, version: Version) -> Record:
+def _record(position: int, run: int, call: Call, logged: Buffer, version: Version) -> Record:
     tool = _ALIASES.get(call.name.strip().lower(), call.name.strip().lower())
     arguments, text = value_of(call.arguments), text_of(call.result).partition("[System note: Tool-loop")[0].strip()
-    details = obj(dig(value_of(Raw(call.record)), "message", "details"))
+    details = obj(dig(value_of(Raw(logged)), "message", "details"))
     action = dig(arguments, "action")
     threw = details.get("status") == "error" or (call.status == "error" and not details)
     wrote_nothing = tool == "write" and details.get("changed") is False

@@ -1,7 +1,7 @@
 """The contract between the pipeline and the reader of one format."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Protocol
 
 from loopscan.events import Session
 from loopscan.ingest.containers.blobs import Data, load
@@ -42,9 +42,11 @@ class Context:
             return {}
 
 
-class Dialect(NamedTuple):
-    name: str
-    recognises: Callable[[Json], bool]
-    """Whether a record proves that its document is in this dialect."""
-    read: Callable[[list[Document], Context], Iterable[Session]]
-    """Given all of a unit's documents in this dialect, so that it can count copies once."""
+class Dialect(Protocol):
+    """A reader's module."""
+
+    def recognises(self, record: Json) -> bool:
+        """Whether a record proves that its document is in this dialect."""
+
+    def read(self, documents: list[Document], context: Context) -> Iterable[Session]:
+        """Given all of a unit's documents in this dialect, so that it can count copies once."""

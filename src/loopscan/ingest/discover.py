@@ -10,6 +10,7 @@ from msgspec import Struct
 from loopscan.errors import LoopscanError
 from loopscan.findings import Problem
 from loopscan.ingest.containers.blobs import filesystem, is_url
+from loopscan.payloads import storable
 
 STDIN = "<stdin>"
 
@@ -110,7 +111,7 @@ class _Walk:
         self._seen: set[tuple[int, int]] = set()
 
     def fail(self, path: str, error: Exception) -> None:
-        self.found.problems.append(Problem(path, None, getattr(error, "strerror", None) or str(error)))
+        self.found.problems.append(Problem(storable(path), None, getattr(error, "strerror", None) or str(error)))
 
     def add(self, path: str) -> None:
         if path == "-":

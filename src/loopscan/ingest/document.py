@@ -1,8 +1,9 @@
 """What containers hand to dialects: numbered JSON records from one source."""
 
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,6 +17,9 @@ from loopscan.payloads import Buffer, Json, loads
 T = TypeVar("T")
 Records = Iterable[tuple[int, Buffer]]
 
+Block = tuple[int, int, Buffer]
+"""Whole lines: the number of the first, how many there are, and their bytes."""
+
 _RECORDS_TO_SNIFF = 200
 _PROBLEMS_LISTED = 20
 _ODD_FIELDS = 32
@@ -25,13 +29,15 @@ _ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
 class Document:
     """`records` may be called more than once, and starts from the top each time."""
 
-    __slots__ = ("_broken", "_first", "hints", "noisy", "origin", "problems", "records", "size")
+    __slots__ = ("_broken", "_first", "blocks", "hints", "noisy", "origin", "problems", "records", "size")
 
     def __init__(self, origin: Origin, records: Callable[[], Records], size: int, problems: list[Problem]) -> None:
         self.origin = origin
         self.records = records
         self.size = size
         self.problems = problems
+        self.blocks: Callable[[], Iterable[Block]] | None = None
+        """For JSON lines: the same records, many at a time."""
         self.hints: Json = {}
         """What the container knows beyond the records, such as a database's session id."""
         self.noisy = False
@@ -67,7 +73,39 @@ class Document:
     def objects(self) -> Iterator[tuple[int, Json]]:
         return ((at, value) for at, value in self.values() if isinstance(value, dict))
 
-    def salvage(self, at: int, record: Buffer, decoder: msgspec.json.Decoder[T]) -> T | None:
+    def decoded(self, decoder: msgspec.json.Decoder[T]) -> Iterable[tuple[int, T]]:
+        """The records as structs, which skip the fields that nobody asks for. This is the fast way to read."""
+        if self.blocks is None:
+            return self._decoded_singly(self.records(), decoder)
+        return chain.from_iterable(self._decoded_at_once(block, decoder) for block in self.blocks())
+
+    def part(self, records: list[tuple[int, Buffer]]) -> "Document":
+        """The same document with only these records."""
+        part = Document(self.origin, records.copy, self.size, self.problems)
+        part.hints = self.hints
+        return part
+
+    def _decoded_at_once(self, block: Block, decoder: msgspec.json.Decoder[T]) -> Iterable[tuple[int, T]]:
+        first, lines, data = block
+        try:
+            # As many values as lines: so no line is blank, and each value's line is known.
+            if len(data) <= RECORD_BYTES and len(values := decoder.decode_lines(data)) == lines:
+                return enumerate(values, first)
+        except (ValueError, RecursionError):
+            pass
+        return self._decoded_singly(enumerate(io.BytesIO(data), first), decoder)
+
+    def _decoded_singly(self, records: Records, decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[int, T]]:
+        for at, record in records:
+            try:
+                if len(record) > RECORD_BYTES:
+                    raise ValueError
+                yield at, decoder.decode(record)
+            except (ValueError, RecursionError):
+                if (value := self._salvage(at, record, decoder)) is not None:
+                    yield at, value
+
+    def _salvage(self, at: int, record: Buffer, decoder: msgspec.json.Decoder[T]) -> T | None:
         """Decode a record that `decoder` refused, leaving out the fields that have an odd type."""
         try:
             value = self._parse(record)

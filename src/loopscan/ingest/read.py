@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from loopscan.errors import LoopscanError, Unreadable
 from loopscan.events import Session
 from loopscan.findings import FileCounts, Problem
-from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, load, release
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, is_packed, load, release
 from loopscan.ingest.containers.text import as_utf8, read_plain, read_structured
-from loopscan.ingest.dialect import Context, Dialect
+from loopscan.ingest.dialect import Context
 from loopscan.ingest.discover import File, Unit
 from loopscan.ingest.document import Document
-from loopscan.ingest.registry import DIALECTS
+from loopscan.ingest.registry import DIALECTS, dialect
 
 _LOOKS_LIKE_A_LOG = re.compile(
     rb'"(?:role|tool_calls|call_id|parentId|parentUuid|resourceSpans|step_id|previous_response_id)"\s?:'
@@ -25,7 +25,7 @@ class UnitReader:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._context = Context(unit.sides)
-        self._documents: dict[Dialect, list[Document]] = {}
+        self._documents: dict[int, list[Document]] = {}
         self.problems: list[Problem] = []
         self.files = FileCounts()
         self.links = self._context.links
@@ -33,12 +33,12 @@ class UnitReader:
     def sessions(self) -> Iterator[Session]:
         for file in self._unit.files:
             self._open(file)
-        reader_of: dict[str, Dialect] = {}
-        for dialect in sorted(self._documents, key=DIALECTS.index):
-            documents = self._documents.pop(dialect)
+        reader_of: dict[str, int] = {}
+        for rank in sorted(self._documents):
+            documents = self._documents.pop(rank)
             try:
-                for session in dialect.read(documents, self._context):
-                    if reader_of.setdefault(session.id, dialect) is dialect:
+                for session in dialect(rank).read(documents, self._context):
+                    if reader_of.setdefault(session.id, rank) == rank:
                         yield session
             except Exception as error:
                 self._fail(documents[0].origin.source, error)
@@ -53,15 +53,7 @@ class UnitReader:
         try:
             piped = self._unit.piped
             outer = Blob(file.path, piped) if piped is not None and not file.state else load(file.path, file.size)
-            for blob in Unpacker(file.size).unpack(outer):
-                if not isinstance(blob, Blob):
-                    self._fail(*blob)
-                    continue
-                is_member = blob.source != file.path
-                if is_member:
-                    self._context.members[blob.source] = blob.data
-                found |= self._classify(blob, self._unit.named and not is_member)
-                release(blob.data)
+            found = self._open_packed(outer) if is_packed(outer.data) else self._classify(outer, self._unit.named)
         except (OSError, LoopscanError) as error:
             self._fail(file.path, error)
         if found:
@@ -70,6 +62,19 @@ class UnitReader:
             self.files.failed += 1
         else:
             self.files.passed_over += 1
+
+    def _open_packed(self, outer: Blob) -> bool:
+        found = False
+        for blob in Unpacker(len(outer.data)).unpack(outer):
+            if not isinstance(blob, Blob):
+                self._fail(*blob)
+                continue
+            is_member = blob.source != outer.source
+            if is_member:
+                self._context.members[blob.source] = blob.data
+            found |= self._classify(blob, self._unit.named and not is_member)
+            release(blob.data)
+        return found
 
     def _classify(self, blob: Blob, must_be_log: bool) -> bool:
         """File the blob's documents under their dialects. False if it is no log."""
@@ -109,9 +114,9 @@ class UnitReader:
 
     def _file(self, document: Document) -> bool:
         for record in document.head():
-            for dialect in DIALECTS:
-                if dialect.recognises(record):
-                    self._documents.setdefault(dialect, []).append(document)
+            for rank in range(len(DIALECTS)):
+                if dialect(rank).recognises(record):
+                    self._documents.setdefault(rank, []).append(document)
                     return True
         return False
 
@@ -145,4 +150,4 @@ def _appearance(data: Data, document: Document | None) -> str:
 
 
 def _no_log(seen: str) -> str:
-    return f"this is {seen}, and loopscan reads {', '.join(dict.fromkeys(dialect.name for dialect in DIALECTS))}"
+    return f"this is {seen}, and loopscan reads {', '.join(dict.fromkeys(name for _, name in DIALECTS if name))}"

@@ -45,7 +45,7 @@ def _tool(description: str, parameter: str) -> Json:
     return {"description": description, "parameters": schema}
 
 
-def _called(name: str, result: str, **arguments: str) -> Message:
+def _called(name: str, result: str, /, **arguments: str) -> Message:
     return Message("assistant", calls=(ToolCall(name, orjson.dumps(arguments).decode(), result),))
 
 

@@ -87,9 +87,9 @@ class _Client:
             request.headers["Authorization"] = f"Bearer {self._endpoint.key}"
 
     def send(self, request: Json) -> Json:
-        resource: Any = self._client.chat.completions if self._api == "chat" else self._client.responses
+        path = "/chat/completions" if self._api == "chat" else "/responses"
         try:
-            text = resource.with_raw_response.create(**request).text
+            text = self._client.post(path, body=request, cast_to=str)  # as it came, however odd
             body = obj(loads(self.without_key(text)))
         except self._errors as error:
             raise _EndpointError(str(error)) from None

@@ -89,10 +89,13 @@ def _shown(rows: list[Json], most: int | None) -> str:
 def _print_worst(results: Results, groups: list[Json], console: Console, most: int | None) -> None:
     table = table_of("Worst incidents by waste" + _shown(groups, most), "Incident", "Times", "Calls", "Tokens", "Cost")
     incidents = results.incidents
-    folder = os.path.commonprefix([finding.source for finding in incidents]).rpartition(os.sep)[0] + os.sep
+    folder = incidents[0].source
+    while folder and not all(finding.source.startswith(folder + os.sep) for finding in incidents):
+        folder = folder.rpartition(os.sep)[0]
+    folder += os.sep
     for group in groups[:most]:
         finding = incidents[group["finding"]]
-        place = inert(finding.source.removeprefix(folder))
+        place = inert(finding.source if folder == os.sep else finding.source.removeprefix(folder))
         place += f":{finding.first_line}" if finding.first_line else ""
         others = f" and {plural(group['sessions'] - 1, 'other session')}" if group["sessions"] > 1 else ""
         story = Text.assemble((finding.summary, COLOURS[finding.severity]), (f"\n{place}{others}", "dim"))

@@ -31,7 +31,7 @@ def make_excerpt(session: Session, incident: Incident, settings: Settings) -> by
     for limit in _TEXT_LIMITS:
         for size in sizes:
             draft = _Draft(session, incident, Redactor(settings.redact), limit)
-            data = b"".join(msgspec.json.encode(line) + b"\n" for line in draft.lines(size))
+            data = b"".join(msgspec.json.encode(line) + b"\n" for line in draft.written(size))
             if _shows(data, incident, settings):
                 return data
     advice = " It needs words that --redact strict removes." if settings.redact == "strict" else ""
@@ -52,7 +52,7 @@ class _Draft:
         self._members = {event.step for event in incident.events}
         self._previous: dict[bytes, tuple[Call, str]] = {}
 
-    def lines(self, size: int) -> Iterator[lines.Line]:
+    def written(self, size: int) -> Iterator[lines.Line]:
         session, incident, name = self._session, self._incident, self._redactor.name
         lead_up = calls_before(session.runs[incident.run], incident.events[0].step, 1)
         start, end = (lead_up[0] if lead_up else incident.events[0]).step, incident.events[size - 1].step

@@ -22,7 +22,7 @@ def check_format(path: Path) -> None:
 
 def export(sessions: Iterable[Session], redactor: Redactor, path: Path) -> int:
     """Returns the number of rows."""
-    rows, parts = 0, []
+    rows, parts = 0, list[Path]()
     with tempfile.TemporaryDirectory() as folder:
         for batch in batches(sessions):
             frame = to_frame(batch, redactor)

@@ -14,7 +14,7 @@ from loopscan.detect.evidence import Quoter, calls_before
 from loopscan.detect.explain import examine
 from loopscan.detect.incident import Incident
 from loopscan.detect.registry import enabled
-from loopscan.events import Session
+from loopscan.events import Event, Session
 from loopscan.findings import Finding, Quote, SessionResult, worst_first
 from loopscan.ingest.containers.blobs import load
 from loopscan.ingest.discover import File, Unit
@@ -161,7 +161,8 @@ def _evidence(finding: Finding, incident: Incident, session: Session, quoter: Qu
         pieces += [("In rotation", quote, None) for quote in varied]
     else:
         pieces += [("Varied", after, _difference(before.text, after.text)) for before, after in pairwise(varied)]
-    final = max([*last_run.turns[-1:], *last_run.calls[-1:], *last_run.markers[-1:]], key=lambda event: event.step)
+    endings: list[Event] = [*last_run.turns[-1:], *last_run.calls[-1:], *last_run.markers[-1:]]
+    final = max(endings, key=lambda event: event.step)
     if final is not first:
         is_repeat = final is incident.events[-1]
         quote = Quote(quoter.where(final.origin, final.at), "(the last repeat)") if is_repeat else quoter.event(final)

@@ -68,7 +68,8 @@ def render(template: str, script: str | None, data: Any, plotly_url: str | None,
     plotly, plotly_source_allowed = ("", "'self'") if plotly_url or not script else _packed_plotly()
     scripts = f"{_hash(code)} {plotly_source_allowed}" if script else "'none'"
     # Plotly adds empty style elements and fills them through the DOM, hence the hash of nothing.
-    policy = f"default-src 'none'; script-src {scripts}; style-src {_hash(style)} {_hash('')}; img-src data: blob:; base-uri 'none'; form-action 'none'"
+    allowed = f"script-src {scripts}; style-src {_hash(style)} {_hash('')}; img-src data:"
+    policy = f"default-src 'none'; {allowed}; base-uri 'none'; form-action 'none'"
     return _JINJA.get_template(template).render(
         signature=Markup(SIGNATURE),
         policy=Markup(policy),

@@ -19,7 +19,7 @@ CAUSES = {
     ),
     "invalid-arguments": (
         "The tool rejected the arguments.",
-        "Make the tool's error name the missing field and show a valid call; check that arguments survive the provider.",
+        "Make the tool's error name the missing field and show a valid call, and check the provider's parser.",
     ),
     "missing-target": (
         "The job that was asked about does not exist.",

@@ -37,9 +37,8 @@ class Timelines:
     def __init__(self, session: Session, redactor: Redactor, prices: PriceList, points: int) -> None:
         self._session, self._redactor, self._prices, self._points = session, redactor, prices, points
         self._quoter = Quoter(redactor, session.source, 300)
-        self._events: dict[int, Run | Event] = {
-            event.step: event for run in session.runs for event in (run, *run.turns, *run.calls, *run.markers)
-        }
+        events: list[Run | Event] = [*session.runs, *session.turns, *session.calls, *session.markers]
+        self._events = {event.step: event for event in events}
         self._order = sorted(
             step for step, event in self._events.items() if not isinstance(event, Turn) or not event.calls
         )

@@ -66,6 +66,6 @@ def _forced(choice: Any, names: set[str]) -> str | None:
         kind, names = allowed.get("mode"), declared_names(allowed.get("tools"))
     if kind in ("required", "any"):
         return next(iter(names)) if len(names) == 1 else None
-    if kind in ("auto", "none") or not isinstance(choice, dict) or kind == "mcp" and not choice.get("name"):
+    if kind in ("auto", "none") or not isinstance(choice, dict) or (kind == "mcp" and not choice.get("name")):
         return None
     return next(iter(declared_names([choice | {"type": None}])), string(kind) or None)

@@ -133,7 +133,7 @@ class Threads:
         reply = step.reply
         if reply is None or not reply.id or reply.error:
             ids = "".join(item.id for item in step.history)
-            if reply is not None or step.envelope.whole and not ids:
+            if reply is not None or (step.envelope.whole and not ids):
                 return False
             key = f"{step.envelope.id}{ids}{len(step.history)}", asked
         else:
@@ -166,9 +166,9 @@ class Threads:
         for prefix, start in reversed(prefixes):
             if thread := self._at_tip(prefix, items[start:], last, mark):
                 return thread, _after_model(items, start) if thread.steps[-1].reply else start + thread.trailing
-        if last is not None and prefixes and (thread := self._known_history.get((prefixes[-1][0], mark or ""))):
-            if thread.retried(prefixes[-1][0]):
-                return thread, len(items)
+        thread = self._known_history.get((prefixes[-1][0], mark)) if mark and prefixes else None
+        if thread is not None and thread.retried(prefixes[-1][0]):
+            return thread, len(items)
         # The client trimmed the history, or logs only what is new.
         answered = next((item.id for item in items[after_reply:] if item.kind == "result"), "")
         thread = self._by_open_call.get(answered)

@@ -5,6 +5,7 @@ import json
 import mmap
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 import orjson
@@ -13,10 +14,11 @@ from loopscan.errors import Unreadable
 from loopscan.events import Origin
 from loopscan.findings import Problem
 from loopscan.ingest.containers.blobs import Data, release
-from loopscan.ingest.document import Document, Records
+from loopscan.ingest.document import Block, Document, Records
 from loopscan.payloads import Buffer, loads
 
 _BANNER_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
 _RELEASE_BYTES = 32 << 20
 # An array must open with an object or a line break, which "[INFO] ..." and "[2026-...]" do not.
 _OPENING = re.compile(rb'^[ \t]{0,64}(?:(\{\s{0,64}["}]|\[\s{0,64}[{\[\]])|data: ?\{|(?:http_)?interactions:)', re.M)
@@ -26,8 +28,11 @@ _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 _WHOLE = msgspec.json.Decoder(msgspec.Raw)
 
 
+_encoding = lru_cache(maxsize=64)(json.detect_encoding)
+
+
 def as_utf8(data: Data) -> Data:
-    encoding = json.detect_encoding(data[:4])
+    encoding = _encoding(data[:4])
     return data if encoding == "utf-8" else str(data, encoding, "replace").encode()
 
 
@@ -57,7 +62,9 @@ def read_structured(source: str, data: Data, problems: list[Problem]) -> Documen
     if start:
         _note_cut_record(source, data[:start], problems)
     if _is_one_record_a_line(data, start):
-        return Document(origin, lambda: enumerate(_lines(data, start), line), size, problems)
+        document = Document(origin, lambda: enumerate(_lines(data, start), line), size, problems)
+        document.blocks = lambda: _blocks(data, start, line)
+        return document
     values = _indented_values(data, start, line)
     return Document(origin, lambda: values, size, problems)
 
@@ -80,6 +87,19 @@ def _lines(data: Data, start: int) -> Iterator[Buffer]:
     lines = io.BytesIO(data)
     lines.seek(start)
     return lines
+
+
+def _blocks(data: Data, start: int, line: int) -> Iterator[Block]:
+    view, size, find = memoryview(data), len(data), data.find
+    while start < size:
+        end, lines, enough = start, 0, min(size, start + _BLOCK_BYTES)
+        while end < enough:  # several times faster than `count`
+            end = find(b"\n", end) + 1 or size
+            lines += 1
+        yield line, lines, view[start:end]
+        if start // _RELEASE_BYTES != end // _RELEASE_BYTES:
+            release(data)
+        start, line = end, line + lines
 
 
 def _mapped_lines(data: mmap.mmap, start: int) -> Iterator[Buffer]:

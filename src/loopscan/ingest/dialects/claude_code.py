@@ -13,7 +13,7 @@ from loopscan.events import BudgetKind, Offer, Session, Status, Stop, Turn, Usag
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.document import Document
-from loopscan.payloads import NOTHING, Json, Stamp, amount, count, dig, flatten, obj, string, text_of, value_of
+from loopscan.payloads import NOTHING, Json, Stamp, amount, count, dig, obj, string, text_of, value_of
 from loopscan.wording import budget_in
 
 
@@ -60,6 +60,12 @@ class _Record(Struct, gc=False, rename="camel"):
     error: Raw = NOTHING
     attachment: Raw = NOTHING
     message: _Message | None = None
+    # Only in a stream's first and last record.
+    tools: tuple[str, ...] = ()
+    errors: Raw = NOTHING
+    model_usage: Raw = NOTHING
+    terminal_reason: str | None = field(default=None, name="terminal_reason")
+    total_cost: float | None = field(default=None, name="total_cost_usd")
 
 
 _DECODER = Decoder(_Record)
@@ -112,7 +118,8 @@ class _Conversation:
         form = "claude-stream" if is_stream else "claude-code"
         built = Session(f"{session}/{agent}" if agent else session, document.origin.source, form)
         built.provider, built.builtin_tools, built.agent = "anthropic", _BUILTIN_TOOLS, "subagent" if agent else ""
-        built.version = string(next(filter(recognises, document.head())).get("version"))
+        first = next(filter(recognises, document.head()))
+        built.version = string(first.get("version") or first.get("claude_code_version"))
         self.builder = SessionBuilder(built, document.origin)
         self.turns: dict[str, Turn] = {}
         self.offer: Offer | None = None
@@ -121,16 +128,10 @@ class _Conversation:
 def _read_records(
     document: Document, conversations: dict[tuple[str, str], _Conversation], seen: set[str], context: Context
 ) -> None:
-    decode, origin = _DECODER.decode, document.origin
+    origin = document.origin
     document.noisy = "session_id" in next(filter(recognises, document.head()))
     earlier, key, conversation = frozenset(seen), None, None
-    for at, line in document.records():
-        try:
-            record = decode(line)
-        except (ValueError, RecursionError):
-            if (salvaged := document.salvage(at, line, _DECODER)) is None:
-                continue
-            record = salvaged
+    for at, record in document.decoded(_DECODER):
         kind, message = record.type, record.message
         if message is None and kind not in ("system", "result", "attachment"):
             continue
@@ -148,7 +149,7 @@ def _read_records(
                 continue
             seen.add(uuid)
         if message is None:
-            _read_notice(record, at, line, conversation)
+            _read_notice(record, at, conversation)
         elif kind == "assistant":
             if message.id not in earlier:
                 if message.id and not conversation.turns:
@@ -211,33 +212,27 @@ def _read_user(record: _Record, message: _Message, at: int, builder: SessionBuil
         builder.prompt(at, record.timestamp, content)
 
 
-def _read_notice(record: _Record, at: int, line: bytes | memoryview, conversation: _Conversation) -> None:
+def _read_notice(record: _Record, at: int, conversation: _Conversation) -> None:
     builder, time = conversation.builder, record.timestamp
     if record.subtype in ("compact_boundary", "microcompact_boundary"):
         builder.marker(at, time, "compaction")
     elif b"max_turns_reached" in bytes(memoryview(record.attachment)[:200]):
         builder.marker(at, time, "budget", "max_turns_reached", "steps")
     elif record.subtype == "init":
-        init = obj(value_of(Raw(line)))
-        names = frozenset(map(string, tools)) if isinstance(tools := init.get("tools"), list) else frozenset()
-        conversation.offer = Offer(names, False, True)
-        builder.session.version = string(init.get("claude_code_version"))
+        conversation.offer = Offer(frozenset(record.tools), False, True)
         builder.prompt(at, time, NOTHING)
     elif record.type == "result":
-        _read_result(obj(value_of(Raw(line))), at, builder)
+        _read_result(record, at, builder)
 
 
-def _read_result(result: Json, at: int, builder: SessionBuilder) -> None:
-    reason = string(result.get("terminal_reason"))
-    if budget := _RESULT_BUDGETS.get(string(result.get("subtype"))) or budget_in(reason):
-        builder.marker(at, None, "budget", flatten(result.get("errors") or result.get("subtype")), budget)
+def _read_result(result: _Record, at: int, builder: SessionBuilder) -> None:
+    if budget := _RESULT_BUDGETS.get(result.subtype) or budget_in(result.terminal_reason or ""):
+        builder.marker(at, None, "budget", result.errors or result.subtype, budget)
     # Streamed lines keep the output count from the start of each response; only this total has the real one.
-    models = list(obj(result.get("modelUsage")).values())
+    models = list(obj(value_of(result.model_usage)).values())
     fresh, output, read, written = (
         sum(count(dig(model, name)) for model in models)
         for name in ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
     )
     if output:
-        builder.session.total = Usage(
-            fresh + read + written, output, read, written, amount(result.get("total_cost_usd"))
-        )
+        builder.session.total = Usage(fresh + read + written, output, read, written, amount(result.total_cost))

@@ -104,14 +104,7 @@ class _Rollout:
         self._task_open = False
 
     def read(self, first_own: object) -> None:
-        document, decode = self._document, _DECODER.decode
-        for at, record in document.records():
-            try:
-                line = decode(record)
-            except (ValueError, RecursionError):
-                if (salvaged := document.salvage(at, record, _DECODER)) is None:
-                    continue
-                line = salvaged
+        for at, line in self._document.decoded(_DECODER):
             payload = line.payload
             if payload is None or (
                 line.ordinal is not None and isinstance(first_own, int) and line.ordinal < first_own
@@ -183,7 +176,7 @@ def _read_exit_status(call: Call) -> None:
     if isinstance(call.result, str):
         return
     output = memoryview(call.result)
-    found = _EXIT.search(output[-120:] if output[:3] == b'"{\\' else output[:200])
+    found = _EXIT.search(output[-120:] if bytes(output[:3]) == b'"{\\' else output[:200])
     if found and found[1] is None:
         call.status = "running"
     elif found:

@@ -74,13 +74,11 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
     decoder: Decoder[Line] = Decoder(Line)
     for document in documents:
         builder = SessionBuilder(Session("", document.origin.source, ""), document.origin)
-        for at, record in document.records():
-            line = document.salvage(at, record, decoder)
+        for at, line in document.decoded(decoder):
             if isinstance(line, Header) and line.loopscan_excerpt > VERSION:
                 document.problem(at, "this excerpt was written by a newer loopscan; upgrade to read it")
                 break
-            if line is not None:
-                _read_line(line, at, builder)
+            _read_line(line, at, builder)
         else:
             yield builder.session
 

@@ -9,8 +9,6 @@ from loopscan.ingest.dialect import Context
 from loopscan.ingest.document import Document
 from loopscan.payloads import NOTHING, Json, string
 
-FORMAT = "ogx-log"
-
 _LOGGER = re.compile(r"\b(?:ogx|llama_stack)\.[\w.]{1,200}:\d")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?Z?")
 _NAME = re.compile(r"unrecognized tool '([^']{1,200})'|Unsupported tool call: (\S{1,200})|\bname=(\S{1,200})")
@@ -27,7 +25,7 @@ def recognises(record: Json) -> bool:
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
     for document in documents:
         document.noisy = True
-        session = Session(document.origin.source, document.origin.source, FORMAT)
+        session = Session(document.origin.source, document.origin.source, "ogx-log")
         session.gaps = ["a server log shows only unknown tools and caps; add the response dump to see loops"]
         builder = SessionBuilder(session, document.origin)
         for at, message in _messages(document):

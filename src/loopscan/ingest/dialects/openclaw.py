@@ -13,7 +13,7 @@ from msgspec.json import Decoder
 from loopscan.events import MarkerKind, Offer, Session, Status, Stop, Turn, Usage
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
-from loopscan.ingest.dialects.openclaw_copies import Copy, sessions_among
+from loopscan.ingest.dialects.openclaw_copies import sessions_among
 from loopscan.ingest.dialects.openclaw_sides import BUILTIN_TOOLS, describe
 from loopscan.ingest.document import Document
 from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, dig, obj, string, value_of
@@ -80,10 +80,14 @@ class _Custom(_Message, tag="custom"):
     details: Raw = NOTHING
 
 
+class _Typed(_Message, tag="bashExecution"):
+    """A command that the person typed, which is no call."""
+
+
 class _Entry(Struct, gc=False, rename="camel"):
     type: str = ""
     timestamp: Stamp = None
-    message: _User | _Assistant | _Result | _Custom | None = None
+    message: _User | _Assistant | _Result | _Custom | _Typed | None = None
     custom_type: str = ""
     data: Raw = NOTHING
 
@@ -122,28 +126,22 @@ def recognises(record: Json) -> bool:
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
     for id, copies in sessions_among(documents, context):
-        main = copies[0].document if len(copies) == 1 else max((c.document for c in copies), key=lambda d: d.size)
+        main = copies[0] if len(copies) == 1 else max(copies, key=lambda copy: copy.size)
         name = id or os.path.basename(main.origin.source).partition(".jsonl")[0]
         session = Session(name, main.origin.source, "openclaw", builtin_tools=BUILTIN_TOOLS)
         builder = SessionBuilder(session, main.origin)
         offer = describe(session, main, context)
         for copy in copies:
             _read_entries(copy, builder, offer)
+            session.records[copy.origin] = copy.records
         yield session
 
 
-def _read_entries(copy: Copy, builder: SessionBuilder, offer: Offer | None) -> None:
+def _read_entries(document: Document, builder: SessionBuilder, offer: Offer | None) -> None:
     """The hot loop of an audit: it runs once for each line, so the common entries are handled in place."""
-    document, records = copy
     origin = builder.origin = document.origin
-    decode, provider = _DECODER.decode, ""
-    for at, record in records:
-        try:
-            entry = decode(record)
-        except (ValueError, RecursionError):
-            if (salvaged := document.salvage(at, record, _DECODER)) is None:
-                continue
-            entry = salvaged
+    provider = ""
+    for at, entry in document.decoded(_DECODER):
         message = entry.message
         if type(message) is _Assistant:
             if message.model in _SYNTHETIC_MODELS or message.openclaw_delivery_mirror:
@@ -178,9 +176,8 @@ def _read_entries(copy: Copy, builder: SessionBuilder, offer: Offer | None) -> N
                 failed = exit_code or len(details.error) > len("false")
                 status = _STATUSES.get(details.status) or ("error" if failed else status)
             call = builder.result(at, entry.timestamp, message.tool_call_id, message.tool_name, message.content, status)
-            if call is not None:
+            if exit_code is not None and call is not None:
                 call.exit_code = exit_code
-                call.record = record
         elif type(message) is _User:
             run = builder.prompt(at, entry.timestamp, message.content)
             if message.provenance:

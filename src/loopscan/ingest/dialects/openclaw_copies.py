@@ -6,19 +6,13 @@ of each other only as far as they share entries.
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.json import Decoder
 
 from loopscan.ingest.dialect import Context
-from loopscan.ingest.document import Document, Records
+from loopscan.ingest.document import Document
 from loopscan.payloads import Buffer, Stamp, dig, string
-
-
-class Copy(NamedTuple):
-    document: Document
-    records: Records
 
 
 class _Identity(Struct, gc=False):
@@ -32,15 +26,15 @@ _identity = Decoder(_Identity).decode
 _PREAMBLE = 8
 
 
-def sessions_among(documents: list[Document], context: Context) -> Iterator[tuple[str, list[Copy]]]:
+def sessions_among(documents: list[Document], context: Context) -> Iterator[tuple[str, list[Document]]]:
     """Each session's id, and its entries in order."""
     openings = [(*_opening(document, context), document) for document in documents]
     if len(openings) == 1:
-        yield openings[0][0], [Copy(documents[0], documents[0].records())]
+        yield openings[0][0], documents
         return
     for family in _families(openings):
         if len(family) == 1:
-            yield family[0][0], [Copy(family[0][3], family[0][3].records())]
+            yield family[0][0], [family[0][3]]
         else:
             yield from _without_repeats(family)
 
@@ -65,7 +59,7 @@ def _opening(document: Document, context: Context) -> tuple[str, str, str]:
             first = f"{entry.id}@{entry.timestamp}" if entry.id else ""
             break
     if id:
-        context.links.add(id)
+        context.links.add(f"{id}@{began}")
     if first:
         context.links.add(first)
     return id, began, first
@@ -76,7 +70,7 @@ def _unwrap_cold_storage(document: Document) -> None:
         (at, dig(record, "row", "event_json")) for at, record in document.objects() if record.get("kind") == "event"
     ]
     records: list[tuple[int, Buffer]] = [(at, string(row).encode()) for at, row in rows]
-    document.records = lambda: records
+    document.records, document.blocks = records.copy, None
     document.hints["unwrapped"] = True
 
 
@@ -97,9 +91,9 @@ def _families(openings: list[Opening]) -> list[list[Opening]]:
     return families
 
 
-def _without_repeats(family: list[Opening]) -> Iterator[tuple[str, list[Copy]]]:
+def _without_repeats(family: list[Opening]) -> Iterator[tuple[str, list[Document]]]:
     owner: dict[object, int] = {}
-    sessions: list[tuple[str, list[tuple[str, Copy]]]] = []
+    sessions: list[tuple[str, list[tuple[str, Document]]]] = []
     for id, _, _, document in family:
         entries = [(at, record, _key(record)) for at, record in document.records()]
         overlapped = {owner[key] for _, _, key in entries if key in owner}
@@ -112,7 +106,7 @@ def _without_repeats(family: list[Opening]) -> Iterator[tuple[str, list[Copy]]]:
             sessions.append((id, []))
         owner.update(dict.fromkeys(known, number))
         begins = next((str(key[1]) for key in known if isinstance(key, tuple)), "")
-        sessions[number][1].append((begins, Copy(document, [(at, record) for at, record, _ in fresh])))
+        sessions[number][1].append((begins, document.part([(at, record) for at, record, _ in fresh])))
     for id, parts in sessions:
         yield id, [copy for _, copy in sorted(parts, key=lambda part: part[0])]
 

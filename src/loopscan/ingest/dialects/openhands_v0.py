@@ -1,6 +1,6 @@
 """OpenHands V0: event folders, saved trajectories and evaluation output.
 
-A rejected call leaves no action, only an error with no cause. Benchmarks answer the agent as the user, to keep it going.
+A rejected call leaves no action, only an error with no cause. Benchmarks answer the agent as the user to spur it on.
 """
 
 import re
@@ -32,10 +32,14 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
     for source, _, events in conversations([d for d in documents if "history" not in next(d.head())], _is_event):
         context.links.add(fingerprint(events[0][2]))
         yield _Conversation(fingerprint(events[0][2]), source, events).builder.session
+    seen = set()
     for document in evaluations:
         for at, run in document.objects():
             events = [(document.origin, at, event) for event in objects(run.get("history"))]
-            if events:
+            key = f"{run.get('instance_id')} {fingerprint(events[0][2])}" if events else ""
+            if key and key not in seen:
+                seen.add(key)
+                context.links.add(key)
                 builder = _Conversation(string(run.get("instance_id")), document.origin.source, events).builder
                 error = flatten(run.get("error"))
                 if error and not any(marker.kind == "error" for r in builder.session.runs for marker in r.markers):

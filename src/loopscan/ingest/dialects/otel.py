@@ -89,9 +89,8 @@ def _output(attributes: Json) -> tuple[str, list[tuple[Any, Any, Any]]]:
     for message in indexed(attributes, "llm.output_messages")[:1]:
         texts += [message.get("message.content"), message.get("message.contents.0.message_content.text")]
         for call in indexed(message, "message.tool_calls"):
-            calls.append(
-                (call.get("tool_call.id"), *(call.get(f"tool_call.function.{k}") for k in ("name", "arguments")))
-            )
+            name, arguments = (call.get(f"tool_call.function.{key}") for key in ("name", "arguments"))
+            calls.append((call.get("tool_call.id"), name, arguments))
     for message in indexed(attributes, "gen_ai.completion")[:1]:
         texts.append(message.get("content"))
         calls += [(call.get("id"), call.get("name"), call.get("arguments")) for call in indexed(message, "tool_calls")]

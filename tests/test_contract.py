@@ -1,0 +1,36 @@
+"""The same scenarios through every format."""
+
+import pytest
+import writers
+from conftest import alarms, save_all
+from stories import CONTRACT, Call, loop
+
+import loopscan
+
+
+@pytest.mark.parametrize("scenario", CONTRACT)
+@pytest.mark.parametrize("format", writers.FORMATS)
+def test_scenario_gives_the_same_findings(format, scenario):
+    story, expected = CONTRACT[scenario]
+    report = loopscan.analyze(save_all(writers.FORMATS[format](story)))
+    assert report.problems == []
+    assert alarms(report) == expected
+    assert [session.calls for session in report.sessions] == [sum(isinstance(step, Call) for step in story)]
+
+
+@pytest.mark.parametrize("format", sorted(writers.FORMATS.keys() - {"openhands-v1"}))
+def test_each_response_is_charged_once(format):
+    [session] = loopscan.analyze(save_all(writers.FORMATS[format](loop(12)))).sessions
+    assert (session.input_tokens, session.output_tokens) == (
+        sum(map(writers.tokens, range(1, 14))),
+        13 * writers.OUTPUT,
+    )
+
+
+@pytest.mark.parametrize("format", writers.FORMATS)
+def test_a_copy_counts_once(format):
+    files = writers.FORMATS[format](loop())
+    save_all(files, "logs/first")
+    save_all(files, "logs/second")
+    report = loopscan.analyze("logs")
+    assert ([session.calls for session in report.sessions], alarms(report)) == ([7], [("loop", "repeat", 6)])

@@ -1,0 +1,145 @@
+"""Unknown tools, budget stops, leaked calls and silent exits, each with its look-alikes."""
+
+import pytest
+import writers
+from conftest import FIXTURES, alarms, analyzed, cli, only, save
+from stories import Call, Compaction, Fail, Turn, User, read, say, send, sh
+
+import loopscan
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "suggestion"),
+    [
+        ("WebSearch", "mangled", "web_search"),
+        ("functions.read", "mangled", "read"),
+        ("read<|channel|>commentary", "mangled", "read"),
+        ("web_search", "unavailable", None),
+        ("web_searcher", "invented", "web_search"),
+        ("zork", "invented", None),
+    ],
+)
+def test_kinds_of_unknown_tool(name, kind, suggestion):
+    finding = only(analyzed([User(), *[Call(name, {}, unknown=True)] * 12, say("")]))
+    assert (finding.tool, finding.kind, finding.suggestion, finding.count) == (name, kind, suggestion, 12)
+    assert (finding.severity, finding.outcome) == ("critical", "silent")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tool 'zork' not found.",
+        "Error: zork is not a valid tool, try one of [exec, read].",
+        "Unknown tool name: 'zork'. Available tools: 'exec'",
+        "<tool_use_error>Error: No such tool available: zork</tool_use_error>",
+        "unsupported custom tool call: zork",
+        'Tool "zork" not found in registry.',
+        "Model tried to call unavailable tool 'zork'. Available tools: exec.",
+        "MCP error -32602: Tool zork not found",
+        "Action 'zork' don't exist, these are the only available Actions:",
+        "Unknown tool zork, should be one of: exec.",
+        "Tool 'zork' does not exist. Available tools: exec",
+        "Error: tool 'zork' is not available. Available tools are: exec. Please use one of these tools instead.",
+        '{"error": "Unknown tool: zork"}',
+        "Function 'zork' not found in available tools",
+    ],
+)
+def test_each_harness_wording(text):
+    assert only(analyzed([User(), Call("zork", {}, text, error=True), say()])).tool == "zork"
+
+
+def test_a_name_inside_a_dispatcher():
+    call = Call("tool_call", {"tool_name": "zork"}, "Unknown tool id: zork. Search first.", error=True)
+    assert only(analyzed([User(), call, say()])).tool == "zork"
+
+
+def test_tools_given_by_file():
+    log = save([{"role": "user", "content": "Tide?"}, {"type": "function_call", "name": "tides", "call_id": "1"}])
+    assert cli("analyze", log).code == 0
+    [finding] = cli("analyze", log, "--tools", save("tide\nweather\n", "tools.txt"), "-f", "json").json["findings"]
+    assert (finding["tool"], finding["nearest"][0]) == ("tides", "tide")
+
+
+def test_ogx_silent_exit():
+    finding = only(loopscan.analyze(FIXTURES / "ogx-silent-exit.json"))
+    assert (finding.tool, finding.outcome, finding.causes) == (
+        "services_list",
+        "silent",
+        ["unlisted-name-ends-response"],
+    )
+
+
+@pytest.mark.parametrize("tools", [[], [{"type": "mcp", "server_label": "unlisted"}]])
+def test_an_unknown_or_partial_tool_list_proves_nothing(tools):
+    pairs = writers.responses_pairs([User(), Call("zork", {}), say()], tools=tools)
+    assert alarms(loopscan.analyze(save(writers.jsonl(pairs)))) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        ("Context overflow: prompt too large for the model.", "context"),
+        ("400 This model's maximum context length is 8192 tokens.", "context"),
+        ("429 You exceeded your current quota", "quota"),
+        ("402 This request requires more credits", "quota"),
+        ("LLM idle timeout (120s): no response from model", "time"),
+        ("Max turns (10) exceeded", "steps"),
+        ("The next tool call(s) would exceed the tool_calls_limit of 3", "tool-calls"),
+    ],
+)
+def test_retries_against_a_limit_are_one_episode(error, kind):
+    assert alarms(analyzed([User(), Fail(error), Fail(error), User(), Fail(error)])) == [("budget", kind, 3)]
+
+
+def test_a_good_run_ends_an_episode():
+    assert alarms(analyzed([User(), Fail(), User(), say(), User(), Fail()])) == [("budget", "context", 1)] * 2
+
+
+def test_overflow_names_the_result_that_filled_the_context():
+    steps = [
+        step for n in range(3) for step in (read(f"/small{n}"), read(f"/huge{n}", "x" * 9000), Fail(), Compaction())
+    ]
+    finding = only(analyzed([User(), *steps]))
+    assert (finding.count, finding.severity) == (3, "critical")
+    assert (
+        "9,000 characters" in finding.evidence.filled_context.text and "/huge" in finding.evidence.filled_context.text
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<tool_call>\n<function=exec>\n<parameter=command>ls</parameter>",
+        '<tool_call>{"name": "exec", "arguments": {}}</tool_call>',
+        'Let me look.\n<invoke name="exec"><parameter name="command">ls</parameter></invoke>',
+        "<|tool_call_begin|>functions.exec:0<|tool_call_argument_begin|>{}",
+        '[TOOL_CALLS][{"name": "exec", "arguments": {}}]',
+        "<tool_call>exec<arg_key>command</arg_key>",
+        "commentary to=functions.exec json{}",
+        '{"name": "exec", "parameters": {"command": "ls"}}',
+    ],
+)
+def test_a_call_written_as_text(text):
+    finding = only(analyzed([User(), say(text)]))
+    assert (finding.category, finding.tool) == ("leaked-call", "exec")
+
+
+def test_stopping_after_thinking_is_a_silent_exit():
+    assert alarms(analyzed([User(), sh("ls"), Turn([], "", "stop", "Hm.")])) == [("silent-exit", "silent-exit", 1)]
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        [User("Why 'prompt is too long'?"), sh("tail log", "Tool exec not found"), say("Max turns (10) exceeded")],
+        [User(), Call("read", {"path": "/x"}, "Tool deploy not found", error=True), say()],
+        [User(), Fail("429 Rate limit reached"), Fail("Request timed out."), Fail("Connection error."), say()],
+        [User(), sh("ls"), Compaction(), say()],
+        [User(), say('Models write `<function=exec>` or:\n```\n<invoke name="exec">\n```')],
+        [User(), say('{"name": "Ada", "born": 1815}')],
+        [User(), send(), say("")],
+        [User("[cron:1 backup] Run it."), sh("backup"), say("")],
+    ],
+)
+def test_look_alike_is_silent(story):
+    assert alarms(analyzed(story)) == []

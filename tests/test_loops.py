@@ -1,0 +1,202 @@
+"""Loops that must be found, and look-alikes that must not."""
+
+import pytest
+from conftest import alarms, analyzed, only
+from stories import Call, Compaction, Fail, Turn, User, edit, loop, poll, read, say, send, sh
+
+from loopscan import Price, Settings, Thresholds
+
+PAGE = "\n".join(f"{n},{n * n}" for n in range(90))
+BLOCKED = "CRITICAL: Called exec with identical arguments and identical outcomes 20 times."
+
+
+def browser(result, **arguments):
+    return Call("browser", arguments, result)
+
+
+def click(ref, result='{"ok":true}', **more):
+    return Call("browser", {"action": "act", "request": {"kind": "click", "ref": ref}}, result, **more)
+
+
+def laps(count, steps):
+    return [step for n in range(count) for step in steps(n)]
+
+
+def launch(n):
+    text = f"Command still running (session name-{'xyz'[n]}, pid {700 + n})."
+    return Call("exec", {"command": "python train.py"}, text, details={"status": "running"})
+
+
+def rejected(name, **arguments):
+    return Call(name, arguments, f'Validation failed for tool "{name}": missing required field', error=True)
+
+
+LOOPS = {
+    "three in a row": ([sh("make")] * 3, "repeat", 3),
+    "key order": (laps(2, lambda n: [Call("tide", {"a": 1, "b": 2}), Call("tide", {"b": 2, "a": 1})]), "repeat", 4),
+    "synonyms": ([Call("read", {key: "/a"}, "text") for key in ("path", "file_path", "path")], "repeat", 3),
+    "a changing caption": ([Call("Bash", {"command": "ls", "description": "x" * n}) for n in range(3)], "repeat", 3),
+    "last call unanswered": ([sh("ls"), sh("ls"), sh("ls", None)], "repeat", 3),
+    "no results recorded": ([Call("tide", {}, None)] * 5, "repeat", 5),
+    "clocks and pids": ([sh("./up", f"[10:0{n}:11] pid {99 + n}: port in use", 1) for n in range(4)], "repeat", 4),
+    "request ids": ([sh("./up", f'{{"requestId":"q{n}x","tookMs":{9**n}}}') for n in range(4)], "repeat", 4),
+    "a guard's note": ([sh("ls", f"a\n[Tool loop warning: x; count={n}]") for n in range(4)], "repeat", 4),
+    "reads between failures": (laps(3, lambda n: [sh("make", "no rule", 2), read(f"/{n}")]), "repeat", 3),
+    "snapshots between failed clicks": (
+        laps(3, lambda n: [click("e1", "timed out", error=True), browser(f"page {n}", action="snapshot")]),
+        "repeat",
+        3,
+    ),
+    "a notice in place of the file": ([read("/a"), *[read("/a", "File unchanged since last read")] * 2], "repeat", 3),
+    "polling what does not exist": ([poll("No session found for x", "failed")] * 4, "repeat", 4),
+    "dozens in one message": ([Turn([read("/a")] * 30)], "repeat", 30),
+    "the same edit again": (laps(3, lambda n: [edit(0), sh("pytest", "1 failed", 1)]), "cycle", 6),
+    "a long cycle": (laps(4, lambda n: [sh(f"tool-{k}", f"out {k}") for k in range(9)]), "cycle", 36),
+    "a cycle with a stray": (
+        laps(6, lambda n: [read("/a"), read("/b"), *([read("/c")] if n == 3 else [])]),
+        "cycle",
+        12,
+    ),
+    "one error": ([sh(f"head -{n} in.csv", "head: in.csv is locked", 1) for n in range(6)], "no-progress", 6),
+    "paging that is ignored": ([Call("read", {"path": "/a", "from": n}, PAGE) for n in range(5)], "no-progress", 5),
+    "empty arguments everywhere": ([rejected(name) for name in "abcdef"], "no-progress", 6),
+    "reworded and stuck again": (
+        [sh("dir /b", "bad flag b", 1)] * 3 + [sh("dir /s", "bad flag s", 1)] * 3,
+        "no-progress",
+        6,
+    ),
+    "dense polling": ([poll()] * 40, "busy-wait", 40),
+    "dense polling with growing limits": ([poll(limit=n) for n in range(40)], "busy-wait", 40),
+    "one message sent twice": ([send(n=1), read("/a"), send(n=2)], "repeat", 2),
+    "one POST twice": ([sh("curl -X POST https://x.example/orders -d a=1", f"id {n}") for n in range(2)], "repeat", 2),
+    "one job launched thrice": ([launch(n) for n in range(3)], "repeat", 3),
+    "chanting": ([say("I will now check the file. " * 40)], "text", 40),
+    "one reply over and over": ([say("I will run the tests now.")] * 4, "text", 4),
+}
+
+INNOCENT = {
+    "twice": [sh("ls")] * 2,
+    "four with no results": [Call("tide", {}, None)] * 4,
+    "a changing exit code": [sh("check", "", n) for n in range(5)],
+    "a counter that is content": [sh("wc -l out", f"{n} out") for n in range(5)],
+    "changing commits": [sh("git rev-parse origin/main", f"{n}" * 40) for n in range(2, 7)],
+    "a changing status": [sh("job", f"10:00:0{n} {state}") for n, state in enumerate(("queued", "running", "failed"))],
+    "edit then test": laps(6, lambda n: [edit(n), sh("pytest", "1 failed", 1)]),
+    "shell edit then test": laps(6, lambda n: [sh(f"sed -i s/{n}/x/ a.py", ""), sh("pytest", "1 failed", 1)]),
+    "edit then varied tests": laps(6, lambda n: [edit(n), sh(f"pytest -k t{n}", "ImportError: no module x", 1)]),
+    "paging": [Call("read", {"path": "/a", "offset": n}, f"{n}{PAGE}") for n in range(9)],
+    "next page": laps(6, lambda n: [click("next"), browser(f"page {n}", action="snapshot")]),
+    "snapshots between actions": laps(6, lambda n: [click(f"e{n}"), browser(PAGE, action="snapshot")]),
+    "draining a stream": [poll(f"line {n}") for n in range(50)],
+    "a patient wait": [*[poll(gap=60)] * 40, poll("Process exited with code 0.", "completed")],
+    "a short dense wait": [poll()] * 12,
+    "sleeping between checks": laps(5, lambda n: [sh("sleep 30", ""), sh("curl localhost", "refused", 7)]),
+    "rate-limit retries": [Call("web_search", {"q": "x"}, "429 Too Many Requests", error=True)] * 5,
+    "a batch of misses": [Call("memory_search", {"query": f"word {n}"}, "[]") for n in range(9)],
+    "a batch of 404s": [Call("web_fetch", {"url": f"/p{n}"}, "Fetch failed (404)", error=True) for n in range(8)],
+    "greps that match nothing": [sh(f"grep w{n} a", "(Command exited with code 1)", 1) for n in range(9)],
+    "a parallel batch failing alike": [
+        Turn([Call("find", {"q": n}, "the key is missing", error=True) for n in range(9)])
+    ],
+    "a few parallel calls": [Turn([Call("roll", {}, "4")] * 3)],
+    "many dice": [Turn([Call("roll", {}, str(n)) for n in range(12)])],
+    "different messages": [send(f"Report {n}", n) for n in range(6)],
+    "a send that failed and was retried": [Call("message", send().arguments, "timeout", error=True), send()],
+    "an idempotent write or build twice": [*[Call("write", {"path": "/a", "content": "x"})] * 2, *[sh("make")] * 2],
+    "a POST tested after an edit": laps(3, lambda n: [edit(n), sh("curl -d a=1 localhost/orders", f"id {n}")]),
+    "a search by POST twice": [sh("curl -d q=1 https://x.example/search", "hits")] * 2,
+    "calls that the user skipped": [Call("exec", {"command": "ls"}, "Skipped due to queued user message.", True)] * 4,
+    "a table": [say("| n | state |\n|---|---|\n" + "| - | not yet started |\n" * 40)],
+    "code": [say("```\n" + "print('step')\n" * 60 + "```\nThat is all.")],
+    "a rule": [say("Summary\n" + "=" * 600)],
+    "heartbeats": laps(20, lambda n: [User("Read HEARTBEAT.md if it exists.", 1800), sh("df"), say("HEARTBEAT_OK")]),
+    "a quick typist": laps(20, lambda n: [User(f"And {n}?", 4), say(f"It is {n}.")]),
+    "asking again": laps(4, lambda n: [User("Check again."), sh("df"), say()]),
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_loop_is_one_finding(name):
+    steps, kind, count = LOOPS[name]
+    assert alarms(analyzed([User(), *steps])) == [("loop", kind, count)]
+
+
+@pytest.mark.parametrize("name", INNOCENT)
+def test_look_alike_is_silent(name):
+    assert alarms(analyzed([User(), *INNOCENT[name], say("All done.")])) == []
+
+
+def test_the_motivating_loop_is_explained():
+    steps = [sh("dash.sh sources", id="functions.exec:0") for _ in range(121)]
+    finding = only(analyzed([User(), read("/skill.md"), *steps]))
+    assert (finding.severity, finding.first_line, finding.last_line, finding.outcome) == (
+        "critical",
+        5,
+        246,
+        "unfinished",
+    )
+    assert (finding.wasted.calls, finding.wasted.cost_usd, finding.wasted.seconds) == (120, 0.6, 240)
+    assert finding.causes == ["reused-call-id"]
+    assert "/skill.md" in finding.evidence.last_useful.text
+
+
+def test_blocks_and_compactions_are_phases_of_one_incident():
+    blocked = Call("exec", {"command": "ls"}, BLOCKED, details={"status": "blocked"})
+    finding = only(analyzed([User(), *[sh("ls")] * 4, Compaction(), *[sh("ls")] * 3, *[blocked] * 5]))
+    assert [(phase.name, phase.calls) for phase in finding.phases] == [
+        ("repeating", 4),
+        ("after-compaction", 3),
+        ("blocked", 5),
+    ]
+    assert (finding.count, finding.outcome) == (12, "blocked")
+
+
+def test_duplicate_sends_say_how_many_went_out():
+    finding = only(analyzed([User(), *(send(n=n) for n in range(4)), say()]))
+    assert (finding.side_effect, finding.duplicates, finding.severity) == (True, 3, "critical")
+
+
+def test_what_varied_is_shown():
+    finding = only(analyzed([User(), *LOOPS["paging that is ignored"][0]]))
+    assert [quote.text for quote in finding.evidence.varied] == ['{"from":0}', '{"from":1}', '{"from":2}']
+
+
+def test_a_storm_counts_runs():
+    beats = laps(15, lambda n: [User("Read HEARTBEAT.md if it exists.", 3), say("HEARTBEAT_OK")])
+    assert alarms(analyzed(beats)) == [("loop", "storm", 15)]
+
+
+def test_a_long_patient_wait_is_only_information():
+    assert only(analyzed([User(), *[poll(gap=60)] * 20, say()])).severity == "info"
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcome"),
+    [([say()], "recovered"), ([User("Stop!")], "interrupted"), ([say("")], "silent"), ([], "unfinished")],
+)
+def test_outcome(ending, outcome):
+    assert only(analyzed([*loop(), *ending])).outcome == outcome
+
+
+def test_a_loop_and_the_limit_it_met_are_related():
+    repeat, stop = analyzed([*loop(), Fail()]).findings
+    assert (repeat.outcome, repeat.related, stop.related) == ("budget", [stop.id], [repeat.id])
+
+
+def test_an_id_survives_the_loop_growing():
+    assert only(analyzed(loop(5))).id == only(analyzed(loop(50))).id
+
+
+def test_cost_is_estimated_only_where_there_is_a_price():
+    assert only(analyzed(loop(), cost=0)).wasted.cost_usd is None
+    known = only(analyzed(loop(), cost=0, model="gpt-4o")).wasted
+    assert known.cost_estimated and 0.01 < known.cost_usd < 0.2
+    own = only(analyzed(loop(), Settings(prices={"test-model": Price(0, 1e6)}), cost=0)).wasted
+    assert own.cost_usd == own.output_tokens == 200
+
+
+def test_settings_change_what_is_found():
+    assert alarms(analyzed(loop(), Settings(thresholds=Thresholds(repeat=7)))) == []
+    assert alarms(analyzed(loop(), Settings(repeatable_tools=("ex*",)))) == []
+    assert alarms(analyzed(loop(), Settings(ignore=("loop",)))) == []
+    assert only(analyzed([User(), *[Call("ring", {})] * 2], Settings(side_effect_tools=("ring",)))).side_effect

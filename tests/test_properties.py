@@ -1,0 +1,90 @@
+"""Invariants over generated input."""
+
+import itertools
+import re
+
+import orjson
+import writers
+from conftest import alarms, save, save_all
+from hypothesis import given
+from hypothesis import strategies as st
+from stories import CONTRACT, Call, User, edit, loop, read, say, sh
+from test_api_dumps import DUMPS
+
+import loopscan
+
+FOLDERS = (f"case-{n}" for n in itertools.count())
+STEPS = st.one_of(
+    st.builds(sh, st.sampled_from(["ls", "make", "pytest"]), st.sampled_from(["a", "b"])),
+    st.builds(read, st.sampled_from(["/a", "/b"])),
+    st.builds(edit, st.integers(0, 3)),
+)
+STORIES = st.lists(st.tuples(STEPS, st.integers(1, 4)), min_size=1, max_size=8).map(
+    lambda runs: [User(), *(step for step, times in runs for _ in range(times)), say()]
+)
+ONE_FILE = [
+    data
+    for write in writers.FORMATS.values()
+    for story in (loop(4), CONTRACT["unknown tool"][0])
+    for data in list(write(story).values())[:1]
+] + [
+    dump if isinstance(dump, bytes) else dump.encode() if isinstance(dump, str) else orjson.dumps(dump)
+    for dump in DUMPS.values()
+]
+ODD_VALUES = [None, True, -1, 1e308, 2**63, "", "x", [], [[]], [None], {}, {"type": []}]
+
+
+def assert_handled(data):
+    report = loopscan.analyze(save(data))
+    assert report.sessions or report.problems
+    assert not any("bug" in problem.message for problem in report.problems)
+    assert orjson.dumps(report.to_dict()) and report.to_markdown()
+
+
+@given(
+    st.sampled_from(ONE_FILE),
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 40), st.binary(max_size=6)), max_size=4),
+)
+def test_damaged_bytes_give_findings_or_a_problem(data, damages):
+    for place, length, insert in damages:
+        start = int(place * len(data))
+        data = data[:start] + insert + data[start + length :]
+    assert_handled(data)
+
+
+@given(st.sampled_from(ONE_FILE), st.randoms(use_true_random=False))
+def test_values_of_the_wrong_type_give_findings_or_a_problem(data, random):
+    def odd(match):
+        return match[1] + orjson.dumps(random.choice(ODD_VALUES)) if random.random() < 0.05 else match[0]
+
+    assert_handled(re.sub(rb'("\w+":)(?:"[^"\\]*"|\d+|\{[^{}]*\}|\[[^\[\]]*\])', odd, data))
+
+
+@given(STORIES)
+def test_one_conversation_gives_the_same_findings_in_every_format(story):
+    formats = writers.FORMATS.keys() - {"codex-exec"}  # which does not record what an edit changed
+    found = [
+        alarms(loopscan.analyze(save_all(writers.FORMATS[name](story), next(FOLDERS)))) for name in sorted(formats)
+    ]
+    assert all(each == found[0] for each in found)
+
+
+@given(STORIES, st.randoms(use_true_random=False))
+def test_noise_and_copies_change_nothing(story, random):
+    def noisy(step):
+        noise = f"pid {random.randrange(10**5)} at 10:{random.randrange(60):02}:00, took {random.randrange(999)}ms"
+        return Call(step.name, step.arguments, f"{step.result} {noise}") if isinstance(step, Call) else step
+
+    lines = writers.openclaw(list(map(noisy, story))).splitlines(keepends=True)
+    files = {"whole": b"".join(lines), "backup": b"".join(lines[: random.randrange(len(lines))])}
+    assert alarms(loopscan.analyze(save_all(files, next(FOLDERS)))) == alarms(
+        loopscan.analyze(save(writers.openclaw(story)))
+    )
+
+
+@given(st.text(max_size=300), st.text(max_size=20), st.sampled_from([" sk-{} ", " password={} ", " http://a:{}@b "]))
+def test_a_planted_secret_is_never_quoted(before, after, carrier):
+    secret = "Jd83kPq0Zr61mXw5Tb27"
+    text = before + " " + carrier.format(secret) + after
+    report = loopscan.analyze(save(writers.openclaw(loop(command=text, result=text))))
+    assert secret[:6] not in str(report.to_dict()) + report.to_markdown() + report.excerpt().decode()
