@@ -7,7 +7,7 @@ import captures
 import pytest
 from conftest import FIXTURES, alarms, cli, only, save, save_all
 from stories import Call, User, loop, say
-from writers import anthropic_pairs, chat_pairs, jsonl, responses_pairs
+from writers import anthropic_pairs, chat_pairs, dumps, jsonl, responses_pairs
 
 import loopscan
 
@@ -75,6 +75,9 @@ DUMPS = {
         * 6,
     ],
     "codewhale": {"schema_version": 1, "metadata": {"id": "w"}, "messages": history(anthropic_pairs(STORY))},
+    "bodies padded to keep the connection alive": [
+        {side: {"body": "\n" * 200 + dumps(body)} for side, body in pair.items()} for pair in chat_pairs(STORY)
+    ],
     "HAR": captures.har(responses_pairs(STORY)),
     "cassette": captures.cassette(anthropic_pairs(STORY)),
     "LiteLLM": jsonl(captures.litellm(chat_pairs(STORY))),

@@ -115,6 +115,7 @@ def test_overflow_names_the_result_that_filled_the_context():
         "<|tool_call_begin|>functions.exec:0<|tool_call_argument_begin|>{}",
         '[TOOL_CALLS][{"name": "exec", "arguments": {}}]',
         "<tool_call>exec<arg_key>command</arg_key>",
+        "<function>exec>\n<parameter=command>ls</parameter>",
         "commentary to=functions.exec json{}",
         '{"name": "exec", "parameters": {"command": "ls"}}',
     ],

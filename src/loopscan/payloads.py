@@ -51,7 +51,7 @@ def value_of(payload: Payload) -> Any:
 
 def parsed(value: Any) -> Any:
     """The value inside a string that holds a JSON object or array; anything else unchanged."""
-    if isinstance(value, str) and value[:64].lstrip()[:1] in ("{", "["):
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
             return loads(value)
         except ValueError:

@@ -73,7 +73,7 @@ FAILURE = Wording(
     r"An error occurred",
     r"MCP error",
     r"failed to parse function arguments",
-    r"Tool '[^']{1,120}' timed out",
+    r"Tool (?:'[^']{1,120}'|call) timed out",
     r"\{[^{}]{0,120}?\"(?:error\":\s?(?:\"[^\"]|\{|true)|(?:ok|success)\":\s?false|status\":\s?\"(?:error|failed))",
     prefix=r"\s{0,9}",
 )

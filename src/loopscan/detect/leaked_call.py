@@ -8,7 +8,7 @@ from loopscan.detect.incident import Case, Incident, times
 
 _NAME = r"([\w.$-]{1,80})"
 _DIALECTS = (
-    rf"<function={_NAME}",  # Qwen, Llama
+    rf"<function[=>]{_NAME}>",  # Qwen, Llama
     rf"<(?:[\w\uff5c]{{1,12}}[:\uff5c])?invoke name=\"{_NAME}",  # Claude, MiniMax, DeepSeek
     rf"<tool_call>\s{{0,9}}\{{\s{{0,9}}\"name\":\s?\"{_NAME}",  # Hermes
     rf"<tool_call>\s{{0,9}}{_NAME}\s{{0,9}}(?:<arg_key>|</tool_call>)",  # GLM
@@ -17,11 +17,12 @@ _DIALECTS = (
     rf"\[TOOL_CALLS\]\s?(?:\[\s?\{{\s?\"name\":\s?\")?{_NAME}",  # Mistral
     rf"<\|python_tag\|>(?:\{{[^{{}}]{{0,40}}?\"name\":\s?\")?{_NAME}",  # Llama
     r"()<\|tool_call_end\|>",  # the end of a call whose beginning the parser took
+    r"()<parameter=\w{1,80}>",
     rf"to=functions\.{_NAME}",  # gpt-oss
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
-_TAG = re.compile(r"<(?:function=|[|\uff5c]|[\w:]{0,13}invoke|tool_call)")
+_TAG = re.compile(r"<(?:function[=>]|parameter=|[|\uff5c]|[\w:]{0,13}invoke|tool_call)")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
 
 

@@ -101,7 +101,7 @@ def pauses(name: str, arguments: Any) -> bool:
 def _role_of_tool(name: str, verb: str) -> Role:
     if name.lower() in _POLL_TOOLS or (name == "process" and verb == "log"):
         return "poll"
-    own_name = name.rpartition("__")[2]
+    own_name = re.split("_(?:for|of|by)_", name.rpartition("__")[2])[0]  # what follows those is no verb
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{verb} {own_name}").lower())
     role: Role = next((VERBS[word] for word in words if word in VERBS), "action")
     if role == "send" and (words == ["add"] or not _IDEMPOTENT_NOUNS.isdisjoint(words)):

@@ -91,7 +91,7 @@ def _pair(record: Json, **details: Any) -> Iterator[Envelope]:
     request = request if is_request(request) else {}
     if is_response(response) or (request and response.get("error")):
         yield Envelope(request, response, **details)
-    elif request and "count_tokens" not in string(dig(record, "request", "uri") or dig(record, "request", "url")):
+    elif request:
         yield Envelope(request, **details)
 
 

@@ -45,7 +45,7 @@ def read_item(item: Mapping[str, Any]) -> list[Item]:
         arguments = as_arguments(item.get("arguments", item.get("input")))
         call = Item("call", "", _qualified(namespace, name), id, arguments, alias=string(item.get("id")))
         # xAI reports its own tools as custom calls, under a declared `x_search`.
-        call.hosted = kind == "custom_tool_call" and name.startswith("x_")
+        call.hosted = kind == "custom_tool_call" and (name.startswith("x_") or id.startswith("xs_"))
         return [call]
     if kind == "function_call_output" or kind == "custom_tool_call_output":
         return [Item("result", _content(item.get("output")), id=string(item.get("call_id")))]

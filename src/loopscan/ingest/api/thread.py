@@ -44,6 +44,7 @@ class Thread:
         """The hash of the history that the next request would resend."""
         self.trailing = 0
         """How many items followed the last anchor of the last request."""
+        self.last_call = ""
         self.marks: set[str] = set()
         """The ids and texts of the latest model response."""
 

@@ -6,7 +6,7 @@ items are not byte-equal and ids repeat, so history is compared by its anchors: 
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from xxhash import xxh3_64_intdigest
 
 from loopscan.events import Origin, Session
@@ -14,7 +14,7 @@ from loopscan.ingest.api.bodies import read_history, read_reply
 from loopscan.ingest.api.envelopes import Envelope
 from loopscan.ingest.api.items import FROM_MODEL, Item, Reply
 from loopscan.ingest.api.thread import Step, Thread
-from loopscan.payloads import dig, epoch, objects, string
+from loopscan.payloads import NOTHING, dig, epoch, objects, string
 
 
 class Exchange(Struct, gc=False):
@@ -72,6 +72,8 @@ class Threads:
         self._by_conversation: dict[str, Thread] = {}
         self._by_open_call: dict[str, Thread] = {}
         self._known_history: dict[tuple[int, str], Thread] = {}
+        self._known_calls: dict[str, tuple[Raw, Thread]] = {}
+        """By ids too long to be counters. A server's own call is respelt for other providers, so only its id counts."""
         self._early: dict[str, list[Exchange]] = {}
         self._seen: dict[tuple[str, int], Step] = {}
 
@@ -140,7 +142,7 @@ class Threads:
             self._links.add(reply.id)
             key = f"{reply.id}{parent}", asked
         known = self._seen.get(key) or (self._seen.get((key[0], -1)) if not step.history else None)
-        if known is None or not _could_be_same(known.reply, reply):
+        if known is None or not _could_be_same(known.reply, reply, step.envelope.whole):
             self._seen[key] = self._seen[key[0], -1] = step
             return False
         if reply is not None and (reply.items or reply.stop):
@@ -174,20 +176,22 @@ class Threads:
         thread = self._by_open_call.get(answered)
         if thread is not None and thread.awaits(answered, last):
             return thread, after_reply
-        return None, self._shared_history(items, prefixes)
+        return self._after_known_call(items)
 
     def _at_tip(self, prefix: int, rest: list[Item], last: Item | None, mark: str | None) -> Thread | None:
         """Conversations can be equal so far. Then ids decide, and failing those, who has waited longest."""
         fitting = [t for t in self._by_tip.get(prefix, ()) if t.may_continue(rest, last)]
         return next((t for t in fitting if mark in t.marks), next(iter(fitting), None))
 
-    def _shared_history(self, items: list[Item], prefixes: list[tuple[int, int]]) -> int:
-        """A branch of a known conversation starts where it leaves that one."""
-        for prefix, start in reversed(prefixes):
-            item = items[start - 1]
-            if item.kind == "call" and len(item.id) > 20 and (prefix, item.id) in self._known_history:
-                return next((i for i in range(start, len(items)) if items[i].kind != "result"), len(items))
-        return 0
+    def _after_known_call(self, items: list[Item]) -> tuple[Thread | None, int]:
+        """A history translated for another provider goes on after its last known call, and a branch starts there."""
+        for index, item in reversed(list(enumerate(items))):
+            arguments, thread = self._known_calls.get(item.id, (None, None))
+            if thread is not None and item.kind == "call" and arguments in (item.arguments, NOTHING):
+                rest = range(_after_model(items, index), len(items))
+                start = next((i for i in rest if items[i].kind != "result"), len(items))
+                return (thread, _after_model(items, start)) if thread.last_call == item.id else (None, start)
+        return None, 0
 
     def _continued_by_bare_response(self, step: Step) -> Thread | None:
         """With no requests saved, a response goes with the one before it if that one was waiting for results."""
@@ -214,6 +218,10 @@ class Threads:
         newest = reply.items if reply and reply.items else [last] if last else []
         thread.marks = {mark for item in newest for mark in (item.id, item.alias, str(item.content)) if mark}
         self._by_open_call.update((item.id, thread) for item in newest if item.kind == "call" and item.id)
+        for item in step.history + newest:
+            if item.kind == "call" and len(item.id) > 20:
+                self._known_calls[item.id] = NOTHING if item.hosted else item.arguments, thread
+                thread.last_call = item.id
         if reply and reply.id:
             self._by_reply[reply.id] = thread
         if conversation := _conversation(step.envelope):
@@ -226,8 +234,8 @@ def _conversation(envelope: Envelope) -> str:
     return string(dig(named, "id") or named)
 
 
-def _could_be_same(known: Reply | None, again: Reply | None) -> bool:
+def _could_be_same(known: Reply | None, again: Reply | None, is_whole: bool) -> bool:
     """Some servers give every response one id, so a finished response must also have the same content."""
-    if known is None or again is None or known.stop is None:
+    if known is None or again is None or (known.stop is None and not is_whole and len(known.items) <= len(again.items)):
         return True
     return known.time == again.time and known.items == again.items and known.usage == again.usage

@@ -6,15 +6,16 @@ A rejected call leaves no action, only an error with no cause. Benchmarks answer
 import re
 from collections.abc import Iterator
 
-from loopscan.events import Offer, Session, Status, Turn
+from loopscan.events import Offer, Session, Status, Turn, Usage
 from loopscan.ingest.api.chat import read_usage
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.dialects.event_folders import Located, conversations, fingerprint
 from loopscan.ingest.document import Document
-from loopscan.payloads import Json, Stamp, as_arguments, dig, flatten, obj, objects, parsed, stamp_of, string
+from loopscan.payloads import Json, Stamp, amount, as_arguments, count, dig, flatten, obj, objects, parsed, stamp_of, string
 
 _NAMED_TOOL = re.compile(r"(?:[Ff]unction|[Tt]ool(?: call)?) '?([\w.-]{1,120})")
+_COUNTERS = "prompt", "completion", "cache_read", "cache_write"
 _KEEP_GOING = "Please continue working on the task"
 _NOT_ARGUMENTS = ("security_risk", "confirmation_state")
 
@@ -53,6 +54,7 @@ class _Conversation:
         self._responses: dict[str, Turn] = {}
         self._offer: Offer | None = None
         self._model = ""
+        self._total: tuple[float, ...] = (0, 0, 0, 0, 0)
         for self.builder.origin, at, event in events:
             read = self._action if "action" in event else self._observation
             read(event, at, stamp_of(event.get("timestamp")))
@@ -88,11 +90,23 @@ class _Conversation:
         if not id or self._responses.get(id) is not self.builder.last_turn or id not in self._responses:
             self._model = string(response.get("model")) or self._model
             turn = Turn(self.builder.origin, at, time, self._model, offer=self._offer)
-            turn.usage = read_usage(obj(response.get("usage")))
+            turn.usage = self._since_last(event) or read_usage(obj(response.get("usage")))
             if any(choice.get("finish_reason") == "length" for choice in objects(response.get("choices"))):
                 turn.stop = "length"
             self._responses[id] = self.builder.turn(turn)
         return self._responses[id]
+
+    def _since_last(self, event: Json) -> Usage | None:
+        """The running total also covers plain messages and rejected calls, which keep no response."""
+        metrics = obj(event.get("llm_metrics"))
+        tokens = [count(dig(metrics, "accumulated_token_usage", f"{name}_tokens")) for name in _COUNTERS]
+        total, before = (*tokens, amount(metrics.get("accumulated_cost"))), self._total
+        if not any(total):
+            return None
+        self._total = total
+        *added, cost = (max(0, now - then) for now, then in zip(total, before, strict=True))
+        fresh, output, read, written = map(int, added)
+        return Usage(fresh, output, read, written, cost)
 
     def _observation(self, event: Json, at: int, time: Stamp) -> None:
         builder, kind, extras = self.builder, event.get("observation"), obj(event.get("extras"))
