@@ -54,15 +54,20 @@ class Cache:
         self._new = _Stored({}, dict(self._old.prices))
         self.prices = self._new.prices
 
-    def get(self, unit: Unit) -> bytes | None:
-        key = _key(unit)
+    @staticmethod
+    def key(unit: Unit) -> bytes:
+        files = [f"{file.path}\0{file.size} {file.state} {file.changed}" for file in unit.files + unit.sides]
+        return xxh3_128_digest("\0".join([*files, "named" * unit.named]).encode(errors="surrogatepass"))
+
+    def get(self, key: bytes) -> bytes | None:
         if (result := self._old.units.get(key)) is not None:
             self._new.units[key] = result
         return result
 
-    def put(self, unit: Unit, result: bytes) -> None:
-        if unit.piped is None and all(self._opened - file.changed > _SETTLED_NS for file in unit.files + unit.sides):
-            self._new.units[_key(unit)] = result
+    def put(self, key: bytes, unit: Unit, result: bytes) -> None:
+        newest = max([file.changed for file in unit.files + unit.sides])
+        if unit.piped is None and self._opened - newest > _SETTLED_NS:
+            self._new.units[key] = result
 
     def save(self) -> None:
         """A cache that cannot be written only costs time."""
@@ -91,8 +96,3 @@ class Cache:
             if data[:16] == self._checksum(data[16:]):
                 return msgpack.decode(data[16:], type=_Stored)
         return _Stored()
-
-
-def _key(unit: Unit) -> bytes:
-    files = [f"{file.path}\0{file.size} {file.state} {file.changed}" for file in unit.files + unit.sides]
-    return xxh3_128_digest(os.fsencode("\0".join([*files, "named" * unit.named])))

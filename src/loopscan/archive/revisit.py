@@ -26,11 +26,11 @@ def revisit(results: Sequence[SessionResult], units: list[Unit]) -> Iterator[tup
 def revisit_all(visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers) -> list[R]:
     """The same in parallel. `visit` must be picklable."""
     wanted = _by_unit(results, units)
-    answers = workers.run(partial(_visit_shard, visit=visit), wanted, [unit.size for unit, _ in wanted])
-    for (unit, _), answer in zip(wanted, answers, strict=True):
-        if answer is None:
+    answers = dict(workers.run(partial(_visit_shard, visit=visit), wanted, [unit.size for unit, _ in wanted]))
+    for index, (unit, _) in enumerate(wanted):
+        if index not in answers:
             raise LoopscanError(f"{unit.files[0].path}: the worker process died while reading this input")
-    return [each for answer in answers for each in answer or ()]
+    return [each for index in sorted(answers) for each in answers[index]]
 
 
 def _by_unit(results: Sequence[SessionResult], units: list[Unit]) -> list[_Wanted]:
@@ -43,7 +43,7 @@ def _by_unit(results: Sequence[SessionResult], units: list[Unit]) -> list[_Wante
 def _sessions(wanted: _Wanted) -> Iterator[tuple[Session, SessionResult]]:
     unit, results = wanted
     by_place = {result.place: result for result in results}
-    for place, session in enumerate(UnitReader(unit).sessions()):
+    for place, session in enumerate(UnitReader(unit).open().sessions()):
         # A live store may have gained a session since the scan.
         if (result := by_place.pop(place, None)) and (session.id == result.summary.id or _is_masked(session.id)):
             yield session, result

@@ -58,23 +58,22 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
 
 
 def _scan_units(units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None) -> list[UnitResult]:
-    stored = [cache.get(unit) if cache else None for unit in units]
-    missing = [unit for unit, encoded in zip(units, stored, strict=True) if encoded is None]
-    fresh = iter(workers.run(partial(scan_shard, settings=settings), missing, [unit.size for unit in missing]))
-    results = []
-    for unit, encoded in zip(units, stored, strict=True):
-        if encoded is not None:
-            result = _decode(encoded)
+    results: list[UnitResult | None] = [None] * len(units)
+    keys = [cache.key(unit) for unit in units] if cache else []
+    for index, key in enumerate(keys):
+        if cache and (encoded := cache.get(key)) is not None:
+            results[index] = result = _decode(encoded)
             result.files.cached = result.files.read
-        elif (encoded := next(fresh)) is None:
-            result = failed_unit(unit, "the worker process died while reading this input")
-        else:
-            result = _decode(encoded)
-            # A failure may be the moment's: a permission, a lock, a missing extra.
-            if cache and not any(problem.line is None for problem in result.problems):
-                cache.put(unit, encoded)
-        results.append(result)
-    return results
+    missing = [index for index, result in enumerate(results) if result is None]
+    work = partial(scan_shard, settings=settings)
+    for place, encoded in workers.run(work, [units[i] for i in missing], [units[i].size for i in missing]):
+        index = missing[place]
+        results[index] = result = _decode(encoded)
+        # A failure may be the moment's: a permission, a lock, a missing extra.
+        if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
+            cache.put(keys[index], units[index], encoded)
+    died = "the worker process died while reading this input"
+    return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 
 
 def _linked(results: list[UnitResult]) -> list[list[int]]:

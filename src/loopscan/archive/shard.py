@@ -1,20 +1,24 @@
 """The work done for each unit, in this process, a worker or a cluster. Only redacted results leave it."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 
 from msgspec import Struct, msgpack
 from xxhash import xxh3_64_intdigest
 
 from loopscan.detect.explain import examine
 from loopscan.detect.summary import summarise
+from loopscan.events import Session
 from loopscan.findings import FileCounts, Problem, SessionResult
 from loopscan.ingest.discover import Unit
 from loopscan.ingest.read import UnitReader, describe
 from loopscan.payloads import storable
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
+
+_SMALL_BYTES, _BATCH = 32 << 10, 32
 
 
 class UnitResult(Struct, gc=False):
@@ -40,26 +44,51 @@ def collector_paused() -> Iterator[None]:
 
 def scan_shard(units: list[Unit], settings: Settings) -> list[bytes]:
     """Each unit's `UnitResult`, encoded as the cache stores it."""
+    encoded: dict[int, bytes] = {}
+    small = [index for index, unit in enumerate(units) if unit.size < _SMALL_BYTES]
+    batches = [small[start : start + _BATCH] for start in range(0, len(small), _BATCH)]
     with collector_paused():
-        return [msgpack.encode(_scan_unit(unit, settings)) for unit in units]
+        for batch in batches + [[index] for index, unit in enumerate(units) if unit.size >= _SMALL_BYTES]:
+            # Small units go through each stage together, while its code is in the processor's cache.
+            scans = [_Scan(units[index], settings) for index in batch]
+            for stage in _Scan.open, _Scan.read, _Scan.examine:
+                for scan in scans:
+                    stage(scan)
+            encoded.update(zip(batch, [msgpack.encode(scan.result()) for scan in scans], strict=True))
+    return [encoded[index] for index in range(len(units))]
 
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:
     return UnitResult([], [Problem(storable(unit.files[0].path), None, message)], FileCounts(failed=len(unit.files)))
 
 
-def _scan_unit(unit: Unit, settings: Settings) -> UnitResult:
-    reader, redactor, sessions = UnitReader(unit), Redactor(settings.redact), []
-    try:
-        for place, session in enumerate(reader.sessions()):
+class _Scan:
+    __slots__ = ("_reader", "_redactor", "_results", "_sessions", "_settings")
+
+    def __init__(self, unit: Unit, settings: Settings) -> None:
+        self._reader, self._settings, self._redactor = UnitReader(unit), settings, Redactor(settings.redact)
+        self._sessions: Iterable[Session] = ()
+        self._results: list[SessionResult] = []
+
+    def open(self) -> None:
+        self._reader.open()
+
+    def read(self) -> None:
+        """Only the first session: a store may hold more than fit in memory together."""
+        sessions = self._reader.sessions()
+        self._sessions = chain(list(islice(sessions, 1)), sessions)
+
+    def examine(self) -> None:
+        for place, session in enumerate(self._sessions):
             try:
-                findings = [finding for finding, _ in examine(session, settings, redactor)]
-                sessions.append(SessionResult(summarise(session, redactor), findings, 0, place))
+                findings = [finding for finding, _ in examine(session, self._settings, self._redactor)]
+                self._results.append(SessionResult(summarise(session, self._redactor), findings, 0, place))
             except Exception as error:
-                reader.problems.append(Problem(session.source, None, describe(error)))
-    except Exception as error:
-        return failed_unit(unit, describe(error))
-    for problem in reader.problems:
-        problem.source, problem.message = storable(problem.source), redactor.name(problem.message)
-    links = [xxh3_64_intdigest(link.encode(errors="replace")) for link in reader.links]
-    return UnitResult(sessions, reader.problems, reader.files, links, list(redactor.numbers))
+                self._reader.problems.append(Problem(session.source, None, describe(error)))
+
+    def result(self) -> UnitResult:
+        reader = self._reader
+        for problem in reader.problems:
+            problem.source, problem.message = storable(problem.source), self._redactor.name(problem.message)
+        links = [xxh3_64_intdigest(link.encode(errors="replace")) for link in reader.links]
+        return UnitResult(self._results, reader.problems, reader.files, links, list(self._redactor.numbers))

@@ -40,8 +40,8 @@ class Workers:
     meanwhile: Callable[[], None] = lambda: None
     """Called once the workers are busy, for slow imports that the caller needs afterwards."""
 
-    def run(self, work: Work[T, R], items: Sequence[T], sizes: Sequence[int]) -> list[R | None]:
-        """One result for each item, in order. None stands for an item that killed its worker."""
+    def run(self, work: Work[T, R], items: Sequence[T], sizes: Sequence[int]) -> Iterator[tuple[int, R]]:
+        """Each item's index and result, as they come in. An item that kills its worker gives none."""
         costs = [size + _FILE_COST for size in sizes]
         total, done = sum(costs), 0
         jobs = min(self.jobs or (cores() if _can_fork() else 1), len(items))
@@ -52,13 +52,10 @@ class Workers:
             finished = _in_processes(work, items, shards, jobs, self.meanwhile)
         else:
             finished = ((shard, work([items[i] for i in shard])) for shard in shards)
-        results: list[R | None] = [None] * len(items)
         for shard, answers in finished:
-            for index, answer in zip(shard, answers or (), strict=False):
-                results[index] = answer
+            yield from zip(shard, answers or (), strict=False)
             done += sum([costs[index] for index in shard])
             self.progress(done, total)
-        return results
 
 
 def _shards(costs: list[int], target: int) -> list[list[int]]:

@@ -47,7 +47,6 @@ def audit(
     from loopscan.archive.selection import Selection
     from loopscan.archive.workers import Workers
     from loopscan.cli import shared
-    from loopscan.report.audit_terminal import print_audit
 
     if open_page and not out:
         raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
@@ -58,6 +57,8 @@ def audit(
     if format != "text":
         shared.print_for_machines(report, format, fail_on, with_rollup=True)
     elif report.sessions:
+        from loopscan.report.audit_terminal import print_audit
+
         print_audit(report.results, report.rollup, shared.console(), everything)
     if out and report.sessions:
         with shared.progress_bar("Writing") as workers.progress:
@@ -69,8 +70,11 @@ def audit(
 def _load_ahead() -> None:
     from importlib import import_module
 
-    for module in "genai_prices", "loopscan.report.rollup":
-        import_module(module)
+    from loopscan.prices import PriceList
+
+    PriceList({}).price("gpt-4o")  # the first look-up loads the table
+    for module in "rollup", "audit_terminal":
+        import_module(f"loopscan.report.{module}")
 
 
 def _local_stores() -> list[str]:

@@ -5,27 +5,22 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from msgspec.structs import replace
-from rich.console import Console
 
 from loopscan.api import Report, report_on
 from loopscan.archive.selection import Selection
 from loopscan.archive.workers import Workers, cores
 from loopscan.cli.options import Redaction, ReportFormat
 from loopscan.config import load_settings
-from loopscan.report.terminal import print_problems
 from loopscan.settings import Settings
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
 _WIDEST = 120
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        self.quiet = True
-        _discard_output()
 
 
 def _discard_output() -> None:
@@ -33,8 +28,15 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def console(stderr: bool = False) -> Console:
-    made = _Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console  # slow, and not needed until there is something to print
+
+    class QuietOnClosedPipe(Console):
+        def on_broken_pipe(self) -> None:
+            self.quiet = True
+            _discard_output()
+
+    made = QuietOnClosedPipe(stderr=stderr, highlight=False, markup=False, emoji=False)
     made.width = min(made.width, _WIDEST)
     return made
 
@@ -105,7 +107,10 @@ def scanned(
     with progress_bar("Reading") as workers.progress:
         report = report_on(paths, settings, workers, cache)
     workers.progress = lambda done, total: None
-    print_problems(report.problems, console(stderr=True))
+    if report.problems:
+        from loopscan.report.terminal import print_problems
+
+        print_problems(report.problems, console(stderr=True))
     if not report.sessions and not report.problems:
         passed = report.results.files.passed_over
         say(f"error: no session found ({passed:,} files are no agent logs; docs/formats.md lists what is read)")

@@ -75,7 +75,7 @@ def repeated_calls(calls: list[Call]) -> list[list[int]]:
     by_checksum: dict[int, list[int]] = {}
     by_result_size: dict[int, list[int]] = {}
     # The low half of Adler-32 is the sum of the bytes, which the order of the keys does not change.
-    checksums = [adler32(call.arguments) & 0xFFFF | len(call.arguments) << 16 for call in calls]
+    checksums = [adler32(call.arguments) & 0xFFFF for call in calls]
     if len(set(checksums)) < len(calls):
         for index, checksum in enumerate(checksums):
             by_checksum.setdefault(checksum, []).append(index)

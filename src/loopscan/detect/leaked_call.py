@@ -54,7 +54,9 @@ def detect(case: Case) -> Iterator[Incident]:
 
 
 def _leaked_name(text: str) -> str | None:
-    if text[:1] != "{" and not (_TAG.search(text) or "[T" in text or "=functions" in text):
+    if text[:1] != "{" and not (
+        ("<" in text and _TAG.search(text)) or ("[" in text and "[T" in text) or ("=" in text and "=f" in text)
+    ):
         return None
     # Markup inside a code block or backticks is being shown, not used.
     found = _markup().search(_CODE.sub("", text))

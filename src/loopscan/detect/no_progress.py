@@ -70,6 +70,8 @@ def _split(indexes: list[int], breaks: list[bool]) -> Iterator[list[int]]:
 def _same_error(activity: Activity, case: Case) -> Iterator[list[int]]:
     needed, calls = case.settings.thresholds.same_error, activity.calls
     suspects = [index for index, call in enumerate(calls) if call.status in ("error", "answered")]
+    if len(suspects) < needed:
+        return
     for alike in _grouped(suspects, lambda index: _rough_error(calls[index]), needed):
         if not _varies(alike, activity):
             continue
@@ -153,7 +155,8 @@ def _same_result(activity: Activity, case: Case) -> Iterator[list[int]]:
     for same_size in _grouped(large, lambda index: len(calls[index].result) // 8, needed):
         if not _varies(same_size, activity):
             continue
-        for indexes in _grouped(same_size, lambda index: _content(calls[index]), needed):
+        similar = _grouped(same_size, lambda index: _last_bytes(calls[index]), needed)
+        for indexes in (group for alike in similar for group in _grouped(alike, lambda i: _content(calls[i]), needed)):
             first = indexes[0]
             text = _content(calls[first])
             if len(text) < _SUBSTANTIAL or activity.verdict(first) != "ok" or activity.is_waiting(first):
@@ -162,6 +165,13 @@ def _same_result(activity: Activity, case: Case) -> Iterator[list[int]]:
                 continue
             breaks = [_acted(a, b, activity) for a, b in pairwise(indexes)]
             yield from (part for part in _split(indexes, breaks) if _turns(part, activity) >= needed)
+
+
+def _last_bytes(call: Call) -> object:
+    """Rules out most results of one size without decoding them. Digits go, as a guard's note has a counter."""
+    result = call.result
+    tail = result[-400:].encode() if isinstance(result, str) else bytes(memoryview(result)[-400:])
+    return tail.translate(None, _VARYING_BYTES)[-100:]
 
 
 def _content(call: Call) -> str:
@@ -176,6 +186,8 @@ def _acted(start: int, end: int, activity: Activity) -> bool:
 
 def _cut_rewrites(activity: Activity, case: Case) -> Iterator[list[int]]:
     calls = activity.calls
+    if len([call for call in calls if call.turn.stop == "length"]) < _CUT_REWRITES:
+        return
     cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]
     for indexes in _grouped(cut, lambda index: _target(index, activity), _CUT_REWRITES):
         if _target(indexes[0], activity) is not None:

@@ -1,37 +1,40 @@
 """The facts about a session that a report needs, whether or not anything went wrong in it."""
 
+from collections import Counter
 from functools import lru_cache
-from itertools import groupby
+from operator import attrgetter
 
 from loopscan.detect.costs import add_up
 from loopscan.events import Origin, Session, Turn
 from loopscan.findings import RunGroup, SessionSummary
-from loopscan.payloads import Stamp, epoch, iso, storable
+from loopscan.payloads import epoch, iso, storable
 from loopscan.redact import Redactor
+
+_DAY = 86400
+_MODEL = attrgetter("model")
 
 
 def summarise(session: Session, redactor: Redactor) -> SessionSummary:
     turns = session.turns
     worked = [run.turns for run in session.runs if run.turns]
-    firsts = [own[0] for own in worked]
-    # A UTC time stands for its day by its first characters, which are checked only once for each day.
-    keys = [(t.model, t.time[:10] if isinstance(t.time, str) and t.time[-1:] == "Z" else t.time) for t in firsts]
-    runs: dict[tuple[str, str], int] = {}
-    for (model, time), own in groupby(keys):
-        runs[model, _day(time)] = runs.get((model, _day(time)), 0) + len(list(own))
-    models = [model for model in dict.fromkeys([turn.model for turn in turns]) if model]
     began = (epoch(session.runs[0].time) or (epoch(turns[0].time) if turns else None)) if session.runs else None
     ended = epoch(turns[-1].time) if turns else began
     name = redactor.name
+    models = [name(model) for model in dict.fromkeys(map(_MODEL, turns))]
+    if began and ended and began // _DAY == ended // _DAY and len(models) == 1:
+        run_groups = [RunGroup(models[0], _date(began // _DAY), len(worked))]
+    else:
+        runs = Counter([(own[0].model, (epoch(own[0].time) or 0) // _DAY) for own in worked])
+        run_groups = [RunGroup(name(model), _date(day), count) for (model, day), count in runs.items()]
     summary = SessionSummary(
         id=name(session.id),
         source=storable(session.source),
         format=session.format,
-        models=[name(model) for model in models],
+        models=list(filter(None, models)),
         calls=len(session.calls),
         turns=len(turns),
         runs=len(worked),
-        run_groups=[RunGroup(name(model), day, count) for (model, day), count in runs.items()],
+        run_groups=run_groups,
         start=began,
         end=ended,
         provider=name(session.provider) if session.provider else None,
@@ -43,14 +46,14 @@ def summarise(session: Session, redactor: Redactor) -> SessionSummary:
         seconds=round(ended - began, 3) if began and ended and ended >= began else None,
     )
     if session.total is not None:
-        turns = [Turn(Origin(""), 0, model=models[0] if models else "", usage=session.total)]
+        turns = [Turn(Origin(""), 0, model=next(filter(None, models), ""), usage=session.total)]
     add_up(summary, turns, redactor)
     return summary
 
 
 @lru_cache(maxsize=4096)
-def _day(time: Stamp) -> str:
-    return (iso(epoch(time)) or "")[:10]
+def _date(day: float) -> str:
+    return (iso(day * _DAY) or "")[:10] if day else ""
 
 
 def _gaps(session: Session, turns: list[Turn]) -> list[str]:

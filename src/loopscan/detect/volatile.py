@@ -26,14 +26,13 @@ _ID_LABELS = r"\(session|\(id|Chunk ID|(?i:(?:request|trace|span|correlation|run
 _LABELLED = rf"(?:{_NUMBER_LABELS})\W{{1,7}}([\d.]{{1,20}})|(?:{_ID_LABELS})\W{{1,7}}([\w.:-]{{1,64}})"
 _SELF_REPORT = r"\d[\d.,]{0,12}k?m?|• [^\n]{0,60}"
 _VALUE = re.compile(r"[\w.:-]*", re.ASCII)
-_LONGEST_VALUE, _LONGEST_LABEL = 64, 24
+_LONGEST_VALUE, _LONGEST_LABEL, _LONGEST_NOTE = 64, 24, 800
 
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def without_notes(text: str) -> str:
-    tail = max(0, len(text) - 1500)
-    note = _NOTE.search(text, tail + 1)
+    note = _NOTE.search(text, max(1, len(text) - _LONGEST_NOTE))
     return (text[: note.start()] if note else text).rstrip()
 
 

@@ -20,6 +20,7 @@ _NEVER_LOGS = frozenset(
 )
 _SKIPPED_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 _EVENT_FILE = re.compile(r"event-\d{5,}-[\w-]+\.json")
+_SIDE_ENDINGS = ("sessions.json", ".trajectory.jsonl", "result.json", "base_state.json", "-wal")
 _EVENT_FOLDERS = ("events", "event_cache")
 
 
@@ -146,12 +147,14 @@ class _Walk:
         return unit
 
     def _add_listing(self, listing: dict[str, File], folder_of: dict[str, tuple[str, str]]) -> None:
+        # Most folders have no side file, and looking for one costs more than the rest of discovery.
+        has_sides = any(name.endswith(_SIDE_ENDINGS) for _, name in folder_of.values())
         for path in sorted(listing):
             folder, name = folder_of[path]
             if name.rpartition(".")[2] in _NEVER_LOGS or name.endswith(".trajectory.jsonl"):
                 self.found.passed_over += 1
             else:
-                sides = [listing[side] for side in side_files(path) if side in listing]
+                sides = [listing[side] for side in side_files(path) if side in listing] if has_sides else []
                 self._group(listing[path], folder, name, sides)
 
     def _add_folder(self, top: str) -> None:

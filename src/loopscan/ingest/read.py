@@ -20,7 +20,7 @@ _LOOKS_LIKE_A_LOG = re.compile(
 
 
 class UnitReader:
-    """`sessions` reads lazily; the problems, counts and links are complete once it is exhausted."""
+    """After `open`, `sessions` reads lazily; the problems, counts and links are complete once it is exhausted."""
 
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
@@ -30,9 +30,12 @@ class UnitReader:
         self.files = FileCounts()
         self.links = self._context.links
 
-    def sessions(self) -> Iterator[Session]:
+    def open(self) -> "UnitReader":
         for file in self._unit.files:
             self._open(file)
+        return self
+
+    def sessions(self) -> Iterator[Session]:
         reader_of: dict[str, int] = {}
         for rank in sorted(self._documents):
             documents = self._documents.pop(rank)
@@ -54,7 +57,7 @@ class UnitReader:
             piped = self._unit.piped
             outer = Blob(file.path, piped) if piped is not None and not file.state else load(file.path, file.size)
             found = self._open_packed(outer) if is_packed(outer.data) else self._classify(outer, self._unit.named)
-        except (OSError, LoopscanError) as error:
+        except Exception as error:
             self._fail(file.path, error)
         if found:
             self.files.read += 1

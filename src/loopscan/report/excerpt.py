@@ -41,7 +41,7 @@ def make_excerpt(session: Session, incident: Incident, settings: Settings) -> by
 def _shows(data: bytes, incident: Incident, settings: Settings) -> bool:
     reader = UnitReader(Unit([File("excerpt", len(data), "")], [], True, data))
     wanted = incident.detector, incident.kind, incident.severity == "info"
-    found = (each for session in reader.sessions() for each in incidents_in(session, settings))
+    found = (each for session in reader.open().sessions() for each in incidents_in(session, settings))
     return any((each.detector, each.kind, each.severity == "info") == wanted for each in found)
 
 

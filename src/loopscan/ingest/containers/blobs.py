@@ -45,7 +45,8 @@ def load(path: str, size: int) -> Blob:
     with io.FileIO(path) as file:
         if size > limits.IN_MEMORY_BYTES and os.fstat(file.fileno()).st_size:
             return Blob(path, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), True)
-        return Blob(path, file.readall(), True)
+        data = file.read(size + 1)  # spares `readall` its system calls, unless the file has changed
+        return Blob(path, data if len(data) == size else data + file.readall(), True)
 
 
 def release(data: Data) -> None:

@@ -12,7 +12,20 @@ from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.dialects.event_folders import Located, conversations, fingerprint
 from loopscan.ingest.document import Document
-from loopscan.payloads import Json, Stamp, amount, as_arguments, count, dig, flatten, obj, objects, parsed, stamp_of, string
+from loopscan.payloads import (
+    Json,
+    Stamp,
+    amount,
+    as_arguments,
+    count,
+    dig,
+    flatten,
+    obj,
+    objects,
+    parsed,
+    stamp_of,
+    string,
+)
 
 _NAMED_TOOL = re.compile(r"(?:[Ff]unction|[Tt]ool(?: call)?) '?([\w.-]{1,120})")
 _COUNTERS = "prompt", "completion", "cache_read", "cache_write"
