@@ -70,6 +70,12 @@ LOOPS = {
     "one message sent twice": ([send(n=1), read("/a"), send(n=2)], "repeat", 2),
     "one POST twice": ([sh("curl -X POST https://x.example/orders -d a=1", f"id {n}") for n in range(2)], "repeat", 2),
     "one job launched thrice": ([launch(n) for n in range(3)], "repeat", 3),
+    "one command with new reads between": (laps(4, lambda n: [sh("dash.sh", "metrics"), read(f"/{n}")]), "repeat", 4),
+    "one reply whatever is asked": (
+        laps(4, lambda n: [User(f"And {n}?"), say("I will now open the file and fix the failing test.")]),
+        "text",
+        4,
+    ),
     "chanting": ([say("I will now check the file. " * 40)], "text", 40),
     "one reply over and over": ([say("I will run the tests now.")] * 4, "text", 4),
 }
@@ -106,6 +112,10 @@ INNOCENT = {
     "a POST tested after an edit": laps(3, lambda n: [edit(n), sh("curl -d a=1 localhost/orders", f"id {n}")]),
     "a search by POST twice": [sh("curl -d q=1 https://x.example/search", "hits")] * 2,
     "calls that the user skipped": [Call("exec", {"command": "ls"}, "Skipped due to queued user message.", True)] * 4,
+    "a POST that the server refused": [sh("curl -d a=1 https://x.example/orders", '{"error":"no stock"}')] * 2,
+    "a key pressed twice": [*[Call("process", {"action": "send-keys"})] * 2, *[sh("tmux send-keys Enter")] * 2],
+    "a search whose name sounds like a send": [Call("book_search", {"q": "tides"}, "3 hits")] * 2,
+    "one standing report": laps(6, lambda n: [User("[cron:1 disk]", 3600), say("All disks are below the limit of 80 percent.")]),
     "a table": [say("| n | state |\n|---|---|\n" + "| - | not yet started |\n" * 40)],
     "code": [say("```\n" + "print('step')\n" * 60 + "```\nThat is all.")],
     "a rule": [say("Summary\n" + "=" * 600)],

@@ -37,10 +37,11 @@ function stack(heights) {
 }
 
 function markTraces(points, steps, x) {
+  const scale = points.length > 250 ? 0.72 : 1;
   return Object.entries(MARKS).flatMap(([mark, style]) => {
     const own = points.filter((point) => point.mark === mark);
     return own.length ? [{
-      type: "scatter", mode: "markers", name: mark, marker: { ...style, color: colour(mark) },
+      type: "scatter", mode: "markers", name: mark, marker: { ...style, size: style.size * scale, color: colour(mark) },
       x: own.map(x), y: own.map((point) => point.lane), customdata: own.map((point) => point.step),
       hovertext: own.map(({ step }) => `${plain(steps[step].title)}<br>${plain(steps[step].where)}`), hoverinfo: "text",
     }] : [];
@@ -52,6 +53,10 @@ function curve(x, y, yaxis, tone, hovertemplate) {
   return { type: "scatter", mode: x.length > 1 ? "lines" : "markers", x, y, yaxis, line, showlegend: false, hovertemplate: `${hovertemplate}<extra></extra>` };
 }
 
+function dollars(most) {
+  return { tickformat: most >= 4 ? "$,.0f" : most >= 0.04 ? "$.2f" : "$.2~r" };
+}
+
 function panelAxis(title, domain, format) {
   return axis({ domain, title: axisTitle(title), rangemode: "tozero", nticks: 3, ...format });
 }
@@ -60,7 +65,7 @@ function drawOverview(chart, { lanes, points, usage, spans }, steps, byClock) {
   const at = byClock ? usage.time.map(moment) : usage.x;
   const panels = [];
   if (usage.context.some(Boolean)) panels.push(["context", usage.context, "call", "%{y:,} tokens in context", { tickformat: "~s" }]);
-  if (usage.cost.length) panels.push(["cost", usage.cost, "error", "%{y:$,.3f} so far", { tickprefix: "$" }]);
+  if (usage.cost.length) panels.push(["cost", usage.cost, "error", "%{y:$,.3f} so far", dollars(usage.cost.at(-1))]);
   const { domains, height } = stack([lanes.length * 25 + 6, ...panels.map(() => 54)]);
   const layout = { height, showlegend: true, yaxis: laneAxis(lanes, domains[0]) };
   const traces = markTraces(points, steps, (point) => (byClock ? moment(point.time) : point.x));
@@ -85,7 +90,7 @@ function drawLoop(chart, { points, lanes, unit, marks }, steps, byClock) {
   const traces = markTraces(points, steps, x);
   traces.push({ ...curve(points.map(x), points.map((point) => point.waste), last, "error", isMoney ? "%{y:$,.3f} wasted" : `%{y:,} ${unit} wasted`), fill: "tozeroy", fillcolor: colour("shade") });
   const layout = { height, yaxis: laneAxis(lanes, domains[0]), xaxis: withWholeTicks(xAxis(byClock, "occurrence", last), points.length), shapes: [], annotations: [] };
-  layout[`yaxis${domains.length}`] = panelAxis(isMoney ? "waste" : `wasted ${unit}`, domains.at(-1), isMoney ? { tickprefix: "$" } : { tickformat: "~s" });
+  layout[`yaxis${domains.length}`] = panelAxis(isMoney ? "waste" : `wasted ${unit}`, domains.at(-1), isMoney ? dollars(points.at(-1).waste) : { tickformat: "~s" });
   if (hasGaps) {
     traces.push({ ...curve(points.map(x), points.map((point) => point.gap), "y2", "reply", "%{y} s after the one before"), line: { color: colour("reply"), width: 1.5, shape: "vh" } });
     layout.yaxis2 = panelAxis("gap", domains[1], { ticksuffix: " s" });

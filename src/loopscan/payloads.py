@@ -75,6 +75,8 @@ def flatten(content: Any) -> str:
     """The text of a message or result: a string, content blocks, or any other JSON."""
     if isinstance(content, str):
         return content
+    if type(content) is list and len(content) == 1 and type(content[0]) is dict and "type" in content[0]:
+        return _block_text(content[0])
     if isinstance(content, list) and content and all(isinstance(b, dict) and "type" in b for b in content):
         return "\n".join(map(_block_text, content))
     return "" if content is None else canonical(content).decode()

@@ -120,6 +120,16 @@ GUARD_STOP = Wording(
 SAME_AS_BEFORE = re.compile("File unchanged since last read|Wasted call")
 MISSING_TARGET = Wording(r"No (?:active )?session found", r"unknown (?:session|process)", r"No (?:shell|task) found")
 NOT_FOUND = Wording(r"not found", r"no (?:such|results?|match)", r"does not exist", r"404\b(?<!\w404)")
+ACKNOWLEDGEMENT = Wording(
+    r"$",
+    r"no output",
+    r"(?:ok|done|true|success|clicked|pressed|scrolled|replaced|wrote|updated)",
+    r"status\W{1,5}(?:ok|success)",
+    prefix=r"\W{0,9}",
+)
+HTTP_ERROR = Wording(
+    r"HTTP/[\d.]{1,3} [45]\d\d", r"\"(?:status|code|status_?code)\":\s?[45]\d\d\b", r"\"errors?\":\s?[\"{]\W?\w"
+)
 EMPTY_RESULT = Wording(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")
 RATE_LIMIT = Wording(r"429\b(?<!\w429)", r"rate[ _-]?limit", r"too many requests", r"overloaded")
 STILL_WAITING = Wording(
@@ -127,7 +137,7 @@ STILL_WAITING = Wording(
     r"^\W{0,3}(?:pending|running|queued|in.progress|processing|not ready|waiting)\W{0,5}$",
     r"\b(?:still (?:running|processing|pending|in progress)|not (?:yet ready|ready yet|finished yet))",
     r"\"timed_out\":\s?true",
-    r"^\S{1,60} running \d",
+    r" running \d{1,3}[a-z]",
 )
 JOB_ENDED = Wording(r"\b(?:status|state)\W{1,6}(?:completed|failed|killed|exited|done|finished)\b", r"Process exited")
 APPROVAL_PENDING = Wording(r"Approval required \(id ")

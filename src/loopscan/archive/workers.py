@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from loopscan.errors import LoopscanError, missing_extra
@@ -71,7 +72,17 @@ def _shards(costs: list[int], target: int) -> list[list[int]]:
     return [shard for _, shard in sorted(zip(filled, shards, strict=True), reverse=True)]
 
 
-def _start_worker() -> None:
+_inherited: Sequence[Any] = ()
+"""In a worker process: all the items of its pool."""
+
+
+def _work_on_inherited(work: Work[Any, R], shard: list[int]) -> list[R]:
+    return work([_inherited[index] for index in shard])
+
+
+def _start_worker(items: Sequence[Any]) -> None:
+    global _inherited
+    _inherited = items
     from multiprocessing import parent_process
 
     def leave_with_parent() -> None:
@@ -102,7 +113,9 @@ def _in_processes(
 
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
-    pool = ProcessPoolExecutor(jobs, context, _start_worker)
+    # A forked worker inherits the items, which spares pickling them.
+    inherited = items if context.get_start_method() == "fork" else ()
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (inherited,))
     lost: list[list[int]] = []
     try:
         if jobs == 1:
@@ -110,7 +123,10 @@ def _in_processes(
         futures = {}
         for shard in shards:
             try:
-                futures[pool.submit(work, [items[i] for i in shard])] = shard
+                task = (
+                    partial(_work_on_inherited, work, shard) if inherited else partial(work, [items[i] for i in shard])
+                )
+                futures[pool.submit(task)] = shard
             except BrokenProcessPool:
                 lost.append(shard)
         meanwhile()

@@ -1,5 +1,7 @@
 """Conditions in the log that bear on an incident. They state what was seen, not who is to blame."""
 
+from itertools import pairwise
+
 from loopscan import wording
 from loopscan.detect.incident import Incident
 from loopscan.events import Call, Run
@@ -10,20 +12,22 @@ def causes_of(incident: Incident, calls: list[Call], runs: list[Run], was_blocke
     causes = list(incident.causes)
     first, last = incident.events[0].step, incident.events[-1].step
     if len(calls) > 1:
-        pairs = list(zip(calls, calls[1:], strict=False))  # noqa: RUF007
+        pairs = pairwise(calls)
         error = text_of(calls[0].result) if calls[0].status in ("error", "answered") else ""
+        is_one_message = calls[0].turn is calls[-1].turn  # then the cap ended the loop, and did not cause it
         seen = {
             "forced-tool-choice": any(c.turn.offer and c.turn.offer.forced == c.name for c in calls[1:]),
             "reused-call-id": any(a.id == b.id and a.turn is not b.turn and a.id.strip("\0") for a, b in pairs),
-            "output-cap": 2 * sum([call.turn.stop == "length" for call in calls]) >= len(calls),
+            "output-cap": not is_one_message and 2 * sum([c.turn.stop == "length" for c in calls]) >= len(calls),
             "invalid-arguments": not calls[0].exit_code and wording.INVALID_ARGUMENTS.within(error),
             "missing-target": wording.MISSING_TARGET.within(error),
             "approval-pending": wording.APPROVAL_PENDING.opens(error),
             "rate-limit": wording.RATE_LIMIT.within(error),
-            "one-message": calls[0].turn is calls[-1].turn and len(calls) > 2,
+            "one-message": is_one_message and len(calls) > 2,
             "guard-ignored": was_blocked,
         }
         causes += [cause for cause, holds in seen.items() if holds]
-    if any(marker.kind == "compaction" and first < marker.step < last for run in runs for marker in run.markers):
+    is_compacted = any(m.kind == "compaction" and first < m.step < last for run in runs for m in run.markers)
+    if is_compacted and (incident.category == "loop" or incident.kind == "context"):
         causes.append("compaction")
     return causes

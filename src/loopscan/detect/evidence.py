@@ -50,7 +50,7 @@ class Quoter:
         text = (
             (event.error or event.text or text_of(event.thinking)) if isinstance(event, Turn) else text_of(event.text)
         )
-        return Quote(self.where(event.origin, event.at), self.text(text) or "(no text)")
+        return Quote(self.where(event.origin, event.at), self.text(text) or f"({getattr(event, 'kind', 'no text')})")
 
     def variations(self, calls: list[Call], most: int) -> list[Quote]:
         """The fields that differ, for the first few distinct calls."""

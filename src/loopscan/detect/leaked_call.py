@@ -40,6 +40,8 @@ def detect(case: Case) -> Iterator[Incident]:
     names = {turn.step: name for turn in suspects if (name := _leaked_name(turn.text)) is not None}
     for index, turns in case.by_run([turn for turn in suspects if turn.step in names]).items():
         run, tool = case.session.runs[index], names[turns[0].step] or None
+        what = f"a call to {tool}" if tool else "part of a tool call"
+        ends_run = turns[-1] is run.turns[-1] and not run.markers
         yield Incident(
             detector="leaked-call",
             category="leaked-call",
@@ -47,9 +49,9 @@ def detect(case: Case) -> Iterator[Incident]:
             run=index,
             events=turns,
             count=len(turns),
-            summary=f"the model wrote a call to {tool or 'a tool'} as text {times(len(turns))}, so it never ran",
+            summary=f"the model wrote {what} as text {times(len(turns))}, so it never ran",
             tool=tool,
-            outcome="silent" if turns[-1] is run.turns[-1] and not run.markers else None,
+            outcome=("silent" if tool else "recovered") if ends_run else None,
         )
 
 

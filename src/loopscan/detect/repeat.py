@@ -75,7 +75,7 @@ def _incident(run: int, indexes: list[int], activity: Activity) -> Incident:
         kind = "cycle"
         names = list(dict.fromkeys(call.name for call in calls))
         listed = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-        summary = f"the agent made {count:,} calls by cycling through the same {len(tally)} ({listed})"
+        summary = f"the same {len(tally)} calls ({listed}) came round again and again, {count:,} in all,"
         ending = " with the same results"
     else:
         kind = "repeat"
@@ -88,9 +88,9 @@ def _incident(run: int, indexes: list[int], activity: Activity) -> Incident:
         link = "and" if summary.endswith("arguments") else "with"
         ending = f" {link} the same {'error' if verdict == 'failed' else 'result'}"
     if verdict == "unknown":
-        ending = " (the log records no results)"
+        summary, ending = summary.rstrip(","), " (the log records no results)"
     if verdict == "not-run":
-        ending = ", all in one message that was aborted before any ran"
+        summary, ending = summary.rstrip(","), ", in one message that was aborted before any ran"
     elif calls[0].turn is calls[-1].turn:
         ending += ", all in one message"
     return Incident(

@@ -32,7 +32,7 @@ VERBS: dict[str, Role] = {
     **dict.fromkeys(
         _words(
             "read get list search find grep glob view fetch snapshot screenshot status show describe query lookup ls "
-            "history tabs console check think todo plan inspect info retrieve tracker"
+            "history tabs console check think todo plan inspect info retrieve tracker details"
         ),
         "read",
     ),
@@ -48,7 +48,7 @@ VERBS: dict[str, Role] = {
     **dict.fromkeys(_words("write edit update set delete remove replace run execute cancel"), "action"),
 }
 _POLL_TOOLS = _words("command_status bashoutput taskoutput wait_agent agents_wait")
-_IDEMPOTENT_NOUNS = _words("file files directory dir folder plot chart numbers index editor")
+_IDEMPOTENT_NOUNS = _words("file files directory dir folder plot chart numbers calculator math index editor keys key")
 _COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes")
 
 _READ_COMMANDS = _words(
@@ -58,7 +58,9 @@ _READ_COMMANDS = _words(
 )
 _READ_SUBCOMMANDS = _words("status log logs diff show list ls ps get describe view inspect blame grep checks info")
 _SEND_WORD = re.compile(r"(?:^|[/_.-])(?:create|send|sendmail|post|publish|comment|notify|tweet)(?:$|[_.-])")
-_NOT_SENDERS = _words("conda mamba docker npm pnpm yarn bun npx uv git cargo mkdir touch cp mv rm chmod pytest make")
+_NOT_SENDERS = _words(
+    "conda mamba docker npm pnpm yarn bun npx uv git cargo mkdir touch cp mv rm chmod pytest make tmux"
+)
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _QUOTED = re.compile(r"'[^']*+'?|\"[^\"]*+\"?")
 _SHELL_WRAPPER = re.compile(r"\S{0,20}sh -l?c ['\"]?")
@@ -104,6 +106,8 @@ def _role_of_tool(name: str, verb: str) -> Role:
     own_name = re.split("_(?:for|of|by)_", name.rpartition("__")[2])[0]  # what follows those is no verb
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{verb} {own_name}").lower())
     role: Role = next((VERBS[word] for word in words if word in VERBS), "action")
+    if role == "send" and words[0] not in ("send", "create") and "read" in map(VERBS.get, words):
+        return "read"  # as in book_search, where the verb is a noun
     if role == "send" and (words == ["add"] or not _IDEMPOTENT_NOUNS.isdisjoint(words)):
         return "action"
     return "read" if "plan" in words else role

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from loopscan import wording
 from loopscan.detect.activity import Activity
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.detect.roles import shell_command
-from loopscan.payloads import dig
+from loopscan.payloads import dig, text_of
 
 _CRITICAL_DUPLICATES = 3
 
@@ -16,9 +17,15 @@ def detect(case: Case) -> Iterator[Incident]:
             launches = [i for i in group if activity.calls[i].status == "running"]
             is_launch = len(launches) > 1 and activity.role(group[0]) == "action"
             if (is_launch or activity.role(group[0]) == "send") and not activity.may_repeat(group[0]):
-                done = launches if is_launch else [i for i in group if activity.verdict(i) == "ok"]
+                done = launches if is_launch else [i for i in group if _went_through(i, activity)]
                 for indexes in _unprovoked(done, is_launch, activity):
                     yield _incident(run, indexes, group, is_launch, activity)
+
+
+def _went_through(index: int, activity: Activity) -> bool:
+    """curl exits with 0 whatever the server says."""
+    text = text_of(activity.calls[index].result)
+    return activity.verdict(index) == "ok" and not (wording.FAILURE.opens(text) or wording.HTTP_ERROR.within(text))
 
 
 def _unprovoked(done: list[int], is_launch: bool, activity: Activity) -> Iterator[list[int]]:

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from loopscan import wording
 from loopscan.detect.activity import Activity, Gap, Streak
+from loopscan.payloads import text_of
 from loopscan.settings import Thresholds
 
 _STRAYS = 2
@@ -43,8 +45,10 @@ def _is_excused(gap: Gap, index: int, activity: Activity) -> bool:
     role = activity.role(index)
     if role == "poll":
         return False
+    if gap.moved or gap.strays > _STRAYS or role == "wait" or activity.verdict(index) == "unknown":
+        return True
     # An acknowledgement says nothing of the effect; the calls around it do.
-    return gap.moved or gap.strays > _STRAYS or role != "read" or activity.verdict(index) == "unknown"
+    return role != "read" and wording.ACKNOWLEDGEMENT.opens(text_of(activity.calls[index].result)) is not None
 
 
 def _streaks_of(group: list[int], activity: Activity, flooded: set[int], thresholds: Thresholds) -> Iterator[Streak]:

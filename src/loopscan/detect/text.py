@@ -5,11 +5,13 @@ from itertools import groupby, pairwise
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
+from loopscan.detect.storm import is_automatic
 from loopscan.events import Turn
 from loopscan.payloads import text_of
 
 _PROBE = 24
 _SHORTEST = 300
+_SHORTEST_REPLY = 40
 
 
 def detect(case: Case) -> Iterator[Incident]:
@@ -21,17 +23,32 @@ def detect(case: Case) -> Iterator[Incident]:
             count = _chant(text_of(turn.thinking), thresholds.text_repeats)
         if count:
             yield _incident(session.run_of(turn), [turn], count, f"one message repeats the same text {times(count)}")
-    echoes = [b for a, b in pairwise(session.turns) if not b.calls and a.text == b.text and b.text and not a.calls]
-    for index in case.by_run(echoes):
-        yield from _repeated_replies(index, case)
+    if [b for a, b in pairwise(session.turns) if not b.calls and a.text == b.text and len(b.text) > 1]:
+        yield from _repeated_replies(case)
 
 
-def _repeated_replies(index: int, case: Case) -> Iterator[Incident]:
+def _repeated_replies(case: Case) -> Iterator[Incident]:
+    session, needed = case.session, case.settings.thresholds.repeat
     # A call in between is work done, so it starts the count again.
-    for text, group in groupby(case.session.runs[index].turns, lambda turn: "" if turn.calls else turn.text.strip()):
-        turns = [turn for turn in group if turn.step not in case.claimed and turn.stop != "error"]
-        if len(turns) >= case.settings.thresholds.repeat and text and text not in wording.QUIET_ANSWERS:
-            yield _incident(index, turns, len(turns), f"the model sent the same message {times(len(turns))} in a row")
+    for text, group in groupby(session.turns, lambda turn: "" if turn.calls or turn.error else turn.text.strip()):
+        turns = [turn for turn in group if turn.step not in case.claimed]
+        if len(turns) < needed or not text or text in wording.QUIET_ANSWERS:
+            continue
+        runs = list(case.by_run(turns))
+        # A schedule or a short question may rightly get the same answer each time.
+        is_stuck = (
+            len(turns) > needed
+            and len(text) >= _SHORTEST_REPLY
+            and not any(is_automatic(session.runs[i]) for i in runs)
+        )
+        if len(runs) == 1 or is_stuck:
+            incident = _incident(
+                runs[0], turns, len(turns), f"the model sent the same message {times(len(turns))} in a row"
+            )
+            incident.last_run = runs[-1]
+            if turns[-1] is session.turns[-1] and not session.runs[runs[-1]].markers:
+                incident.outcome = "unfinished"
+            yield incident
 
 
 def _incident(run: int, turns: list[Turn], count: int, summary: str) -> Incident:

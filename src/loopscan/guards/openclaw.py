@@ -129,9 +129,13 @@ def _after_compactions(session: Session, records: list[Record], window: int) -> 
 def why_not_blocked(loop: list[Record], settings: GuardSettings, version: Version) -> str:
     settings = settings.as_honoured_by(version)
     if version < releases.HAS_GUARD:
-        return "this release has no loop guard"
+        return "the guard came only with release 2026.2.17"
     if not settings.enabled:
         return "tools.loopDetection.enabled is not true in the config"
+    if not loop:
+        return "the calls never ran, so it never saw them"
+    if loop[0].is_missing_tool and version >= releases.UNKNOWN_TOOL_RULE:
+        return f"a block takes {settings.unknown_tool + 1} calls in a row to one missing tool"
     signature, repeats = Counter(record.signature for record in loop).most_common(1)[0]
     own = [record for record in loop if record.signature == signature]
     can_block = own[0].is_poll or version >= releases.GENERIC_RULE_BLOCKS

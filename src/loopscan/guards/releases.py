@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from loopscan.config import read_text
 from loopscan.errors import LoopscanError
 from loopscan.events import Session
-from loopscan.payloads import Json, dig, head_of, obj, objects
+from loopscan.payloads import Json, dig, obj, objects
 
 Version = tuple[int, int, int]
 
@@ -42,10 +42,7 @@ def parse_release(text: str) -> Release | None:
 
 
 def release_of(session: Session) -> Release:
-    """From the side files, or from what the agent's own status tool printed."""
-    printed = (head_of(call.result, 120) for call in session.calls if call.name == "session_status")
-    named = (found[1] for text in printed if (found := re.search(r"OpenClaw (20\d\d\.\d+\.\d+)", text)))
-    return parse_release(session.version) or parse_release(next(named, "")) or Release(NEWEST, assumed=True)
+    return parse_release(session.version) or Release(NEWEST, assumed=True)
 
 
 class GuardSettings(Struct, frozen=True):

@@ -67,11 +67,11 @@ class LoopReplay(Struct):
     why_not: str | None
 
     def sentence(self) -> str:
-        acts = [f"warned at call {self.warned_at}"] if self.warned_at else []
-        acts.append(
-            f"blocked call {self.blocked_at} of this loop" if self.blocked_at else f"never blocked: {self.why_not}"
-        )
-        return f"Switched on, OpenClaw {self.release}'s guard would have {' and '.join(acts)} (an estimate)."
+        guard = f"Switched on, OpenClaw {self.release}'s guard would"
+        warning = f" have warned at call {self.warned_at} and" if self.warned_at else ""
+        if self.blocked_at:
+            return f"{guard}{warning or ' have'} blocked call {self.blocked_at} of this loop (an estimate)."
+        return f"{guard}{warning or ' have'} let it run: {self.why_not} (an estimate)."
 
 
 def threshold_settings(critical: int) -> GuardSettings:

@@ -67,6 +67,9 @@ class _Draft:
 
     def _run(self, run: Run, start: int, end: int) -> Iterator[lines.Line]:
         calls = [call for call in run.calls if start <= call.step <= end]
+        if self._limit != _TEXT_LIMITS[0]:  # a loop inside a message may show only among all its calls
+            messages = {call.turn.step for call in calls}
+            calls = [call for call in run.calls if call.turn.step in messages]
         turns = {call.turn.step: call.turn for call in calls} | {t.step: t for t in run.turns if start <= t.step <= end}
         if run.turns and not run.turns[-1].calls:  # how it ended
             turns[run.turns[-1].step] = run.turns[-1]
@@ -88,7 +91,7 @@ class _Draft:
         if offer is not None:
             offer = replace(offer, names=frozenset(map(name, offer.names)), forced=offer.forced and name(offer.forced))
         if self._is_strict and self._incident.category == "leaked-call" and turn.step in self._members:
-            text = f"<function={name(self._incident.tool or '')}>"
+            text = f"<function={name(self._incident.tool or 'unnamed')}>"
         is_needed = self._incident.kind == "text" and turn.stop == "length"
         thinking = self._text(turn.thinking) if is_needed else "(left out)" if turn.thinking else ""
         return lines.Assistant(

@@ -58,7 +58,7 @@ def _ticket(summary: SessionSummary, finding: Finding, stops: list[Finding]) -> 
     if finding.count > 1 and finding.kind != "text":
         evidence += f"\n# x{finding.count - 1:,} more"
     fence = _ticks(evidence, 3)
-    actual = [*(_prose(phrases.verdict(stop)) for stop in stops[:2]), phrases.ending(finding), *observed(finding)]
+    actual = [*(_prose(phrases.also(stop)) for stop in stops[:2]), phrases.ending(finding), *observed(finding)]
     source = Redactor().name(os.path.basename(finding.source))
     lines = [
         f"## {_prose(phrases.verdict(finding))}",

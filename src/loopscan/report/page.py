@@ -95,7 +95,7 @@ def _view(shown: Shown, results: Results, replay: Replayer, redactor: Redactor, 
     incidents = [examined[finding.id][1] for finding, _ in stories[:most]]
     told, loops = [], []
     for (finding, stops), incident, note in zip(stories, incidents, replay(session, incidents), strict=False):
-        has_chart = len(incident.events) > 1
+        has_chart = len(incident.events) > 1 and incident.category in ("loop", "unknown-tool")
         if has_chart:
             marks = [("guard warns", note.warned_at), ("guard blocks", note.blocked_at)] if note else []
             starts = [1 + sum(phase.calls for phase in finding.phases[:n]) for n in range(len(finding.phases))]

@@ -89,6 +89,11 @@ def verdict(finding: Finding) -> str:
     return f"{summary}." if says_it_already else f"{summary}; {_ENDINGS[finding.outcome][0]}."
 
 
+def also(stop: Finding) -> str:
+    """A budget stop within another finding's story, which tells the ending itself."""
+    return f"{stop.summary[:1].upper()}{stop.summary[1:]}."
+
+
 def ending(finding: Finding) -> str:
     return _ENDINGS[finding.outcome][1]
 

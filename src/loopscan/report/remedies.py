@@ -40,7 +40,7 @@ CAUSES = {
     ),
     "compaction": (
         "The history was compacted in the middle of it.",
-        "Keep what was already tried in the compaction summary, and keep large results out of the history.",
+        "Have the compaction summary say what was already read and tried, so that it is not done again.",
     ),
     "unlisted-name-ends-response": (
         "The server took the unlisted name for a client-side function and ended the response as completed.",
@@ -74,6 +74,8 @@ _BY_FORMAT = {
     "openclaw": {
         "loop": "Set tools.loopDetection.enabled to true in openclaw.json (it is off by default); "
         "'loopscan replay' shows what it would catch.",
+        "cycle": "tools.loopDetection in openclaw.json blocks only cycles of two calls, so also bound the run with "
+        "agents.defaults.timeoutSeconds.",
         "busy-wait": "Poll with a timeout, or end the turn and let tools.exec.notifyOnExit wake the agent.",
         "storm": "Find what wakes the agent: agents.defaults.heartbeat.every, cron jobs, or tools.exec.notifyOnExit.",
         "unavailable": "Check tools.profile, tools.allow and tools.deny, or take the tool out of the instructions.",
@@ -119,13 +121,13 @@ _GENERAL = {
 def remedies_for(finding: Finding, format: str) -> list[str]:
     specific = _BY_FORMAT.get(format, {})
     topic = "side-effect" if finding.side_effect else "loop" if finding.kind in ("repeat", "cycle") else finding.kind
-    general = specific.get(topic) or _GENERAL.get(topic) or _GENERAL["loop"]
+    general = (None if finding.side_effect else specific.get(finding.kind)) or specific.get(topic) or _GENERAL.get(topic) or _GENERAL["loop"]
     return list(dict.fromkeys([*(CAUSES[cause][1] for cause in finding.causes), general]))
 
 
 def remedies_for_story(finding: Finding, stops: list[Finding], format: str) -> list[str]:
-    """Raising a limit on steps or calls that a loop ran into would only let it run longer."""
-    telling = [stop for stop in stops if stop.kind not in ("steps", "tool-calls", "time")]
+    """Raising a limit that a loop ran into would only let it run longer."""
+    telling = [stop for stop in stops if stop.kind in ("context", "quota") or "output-cap" in finding.causes]
     return list(dict.fromkeys(remedy for each in (finding, *telling) for remedy in remedies_for(each, format)))
 
 

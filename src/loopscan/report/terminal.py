@@ -87,7 +87,7 @@ def _print_story(
         ("Nearest", ", ".join(finding.nearest)),
         ("Phases", phrases.phases(finding)),
         ("Wasted", phrases.waste(finding)),
-        *(("Also", phrases.verdict(stop)) for stop in stops),
+        *(("Also", phrases.also(stop)) for stop in stops),
         ("Ended", phrases.ending(finding)),
         ("Seen", " ".join(observed(finding))),
         ("Guard", guard),

@@ -100,12 +100,12 @@ class Timelines:
         turns, _ = wasted_turns(incident)
         charged = {turn.step: turn for turn in turns}
         usd = [self._cost(turn) for turn in turns]
-        unit = "USD" if any(usd) else "tokens" if any(_tokens(turn) for turn in turns) else "calls"
+        unit = "USD" if any(usd) else "tokens" if any(_tokens(turn) for turn in turns) else "steps"
         amounts = []
         for number, event in enumerate(incident.events):
             turn = charged.pop(event.turn.step if isinstance(event, Call) else event.step, None)
             measured = 0.0 if turn is None else self._cost(turn) if unit == "USD" else _tokens(turn)
-            amounts.append(min(number, 1) if unit == "calls" else measured)
+            amounts.append(min(number, 1) if unit == "steps" else measured)
         times = [epoch(event.time) for event in incident.events]
         waste, lanes = list(accumulate(amounts)), dict[object, int]()
         rows = []
@@ -129,7 +129,8 @@ class Timelines:
                 }
             )
         self._describe([row["step"] for row in rows])  # type: ignore[misc]
-        names = [self._lane_name(key, n, incident) for n, key in enumerate(lanes)][:_TOOL_LANES]
+        tools = [self._redactor.name(key[0])[:24] if isinstance(key, tuple) else MODEL for key in lanes][:_TOOL_LANES]
+        names = [f"{tool} #{tools[: n + 1].count(tool)}" if tools.count(tool) > 1 else tool for n, tool in enumerate(tools)]
         if len(lanes) > _TOOL_LANES:
             names[-1] = "other calls"
         return {"points": rows, "lanes": names, "unit": unit}
@@ -140,10 +141,6 @@ class Timelines:
             "x": [self.position(e.step) for e in edges],
             "time": [(t := epoch(e.time)) and round(t * 1000) for e in edges],
         }
-
-    def _lane_name(self, key: object, number: int, incident: Incident) -> str:
-        name = self._redactor.name(key[0])[:24] if isinstance(key, tuple) else MODEL
-        return f"{name} #{number + 1}" if incident.kind == "cycle" else name
 
     def _cost(self, turn: Turn) -> float:
         usage = turn.usage

@@ -48,14 +48,14 @@ def read_item(item: Mapping[str, Any]) -> list[Item]:
         call.hosted = kind == "custom_tool_call" and (name.startswith("x_") or id.startswith("xs_"))
         return [call]
     if kind == "function_call_output" or kind == "custom_tool_call_output":
-        return [Item("result", _content(item.get("output")), id=string(item.get("call_id")))]
+        return [Item("result", _content(item.get("output")), "", string(item.get("call_id")))]
     if kind == "message":
         role = item.get("role")
         if role == "user" or role == "assistant":
             return [Item("user" if role == "user" else "text", _content(item.get("content")))]
         return []
     if kind == "reasoning":
-        return [Item("thinking", flatten(item.get("summary") or ""))]
+        return [Item("thinking", flatten(summary) if (summary := item.get("summary")) else "")]
     return _read_rare_item(string(kind), item)
 
 

@@ -5,6 +5,9 @@ import mmap
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from typing import IO, Any, NamedTuple
 
 from loopscan.errors import Unreadable, missing_extra
@@ -92,6 +95,12 @@ class Unpacker:
 
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
+    if data.startswith(_ZSTD):  # a store has a million small ones
+        frame = _zstd().ZstdDecompressor()
+        with suppress(_zstd().ZstdError):
+            plain: bytes = frame.decompress(data, _CHUNK)
+            if frame.eof and not frame.unused_data:
+                return plain
     for blob in Unpacker(len(data)).unpack(Blob("", data)):
         if not isinstance(blob, Blob):
             raise blob[1]
@@ -110,6 +119,11 @@ class _Seekable:
         return True
 
 
+@cache
+def _zstd() -> Any:
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+
+
 def _members(data: Data) -> Iterator[tuple[str, Any]]:
     import bz2
     import gzip
@@ -117,17 +131,12 @@ def _members(data: Data) -> Iterator[tuple[str, Any]]:
     import tarfile
     import zipfile
 
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
     stream: Any = io.BytesIO(data) if isinstance(data, bytes) else _Seekable(data)
     start = data[:6]
     if start.startswith(_GZIP):
         yield "", gzip.open(stream)  # noqa: SIM115
     elif start.startswith(_ZSTD):
-        yield "", zstd.open(stream)
+        yield "", _zstd().open(stream)
     elif start.startswith(_XZ):
         yield "", lzma.open(stream)  # noqa: SIM115
     elif start.startswith(_BZIP):

@@ -63,7 +63,11 @@ class _Line(Struct, gc=False):
 _DECODER = Decoder(_Line)
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _EXIT = re.compile(rb'(?:Process exited with code|Exit code:|exit_code\\+":) ?(-?\d{1,9})|Process running with session')
-_INJECTED = (b"<environment_context>", b"# AGENTS.md", b"<user_instructions>", b"<turn_aborted>")
+_HEADER = re.compile(
+    rb'"Chunk ID: \w+\\nWall time: [\d.]+ seconds\\nProcess exited with code (-?\d{1,9})\\n'
+    rb"(?:Original token count: \d+\\n)?Output:\\n"
+)
+_INJECTED = re.compile(rb"<environment_context>|# AGENTS\.md|<user_instructions>|<turn_aborted>")
 
 
 def recognises(record: Json) -> bool:
@@ -126,8 +130,7 @@ class _Rollout:
             self.history.add(id)
         if payload.get("role") == "user":
             content = payload.get("content", NOTHING)
-            start = bytes(memoryview(content)[:80])
-            if not any(mark in start for mark in _INJECTED):
+            if not _INJECTED.search(content, 0, 80):
                 if self._task_open:
                     self._builder.session.runs[-1].prompt = content
                 else:
@@ -173,12 +176,15 @@ class _Rollout:
 
 
 def _read_exit_status(call: Call) -> None:
+    """Also drops the header, so that equal results are equal as they stand."""
     if isinstance(call.result, str):
         return
     output = memoryview(call.result)
-    found = _EXIT.search(output[-120:] if bytes(output[:3]) == b'"{\\' else output[:200])
-    if found and found[1] is None:
-        call.status = "running"
-    elif found:
-        call.exit_code = int(found[1])
-        call.status = "error" if call.exit_code else "ok"
+    if header := _HEADER.match(output):
+        call.result, code = Raw(b'"' + output[header.end() :]), header[1]
+    elif found := _EXIT.search(output[-120:] if bytes(output[1:2]) == b"{" else output[:200]):
+        code = found[1]
+    else:
+        return
+    call.exit_code = None if code is None else int(code)
+    call.status = "running" if code is None else "error" if call.exit_code else "ok"

@@ -14,7 +14,7 @@ from loopscan.events import MarkerKind, Offer, Session, Status, Stop, Turn, Usag
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.dialects.openclaw_copies import sessions_among
-from loopscan.ingest.dialects.openclaw_sides import BUILTIN_TOOLS, describe
+from loopscan.ingest.dialects.openclaw_sides import BUILTIN_TOOLS, describe, printed_release
 from loopscan.ingest.document import Document
 from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, dig, obj, string, value_of
 
@@ -134,6 +134,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
         for copy in copies:
             _read_entries(copy, builder, offer)
             session.records[copy.origin] = copy.records
+        session.version = session.version or printed_release(session)
         yield session
 
 

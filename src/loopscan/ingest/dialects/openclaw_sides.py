@@ -6,7 +6,7 @@ from loopscan.events import Offer, Session
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.discover import File
 from loopscan.ingest.document import Document
-from loopscan.payloads import Json, dig, obj, objects, parsed, string
+from loopscan.payloads import Json, dig, head_of, obj, objects, parsed, string
 
 BUILTIN_TOOLS = frozenset(
     """read write edit apply_patch exec process web_search web_fetch memory_search memory_get sessions_list
@@ -17,6 +17,7 @@ BUILTIN_TOOLS = frozenset(
 )
 
 _AGENT_FOLDER = re.compile(r"agents[/\\]([^/\\]+)[/\\](?:sessions|agent|session-sqlite-import-archive)[/\\]")
+_RELEASE = re.compile(r"OpenClaw (20\d\d\.\d{1,2}\.\d{1,3})")
 _RUN_DESCRIPTION = re.compile(rb'"type": ?"(?:trace\.metadata|context\.compiled)"')
 # One index serves every transcript in its folder, and those are read one after another.
 _last_index: dict[File, dict[str, Json]] = {}
@@ -42,6 +43,14 @@ def describe(session: Session, document: Document, context: Context) -> Offer | 
     if key.startswith("agent:") and key.count(":") >= 2:
         _, session.agent, session.channel, *_ = key.split(":")
     return Offer(frozenset(string(tool.get("name")) for tool in tools), True, True) if tools else None
+
+
+def printed_release(session: Session) -> str:
+    """With no side file, the agent may still have asked its own status tool."""
+    for call in [call for call in session.calls if call.name == "session_status"][:3]:
+        if found := _RELEASE.search(head_of(call.result, 120)):
+            return found[1]
+    return ""
 
 
 def _index(path: str, document: Document, context: Context) -> dict[str, Json]:
