@@ -1,5 +1,6 @@
 """Terminal output, exit codes, settings, excerpts and exports."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from test_loops import LOOPS
 
 import loopscan
 
+STORED = Path(__file__).parent / "stored"
 LOOP, HEALTHY = FIXTURES / "exec-loop.jsonl", FIXTURES / "healthy.jsonl"
 
 
@@ -131,7 +133,16 @@ def test_every_kind_of_loop_has_an_excerpt(name):
 
 
 def test_a_stored_excerpt_of_version_1_opens():
-    assert alarms(loopscan.analyze(Path(__file__).parent / "stored" / "excerpt-1.jsonl")) == [("loop", "repeat", 5)]
+    assert alarms(loopscan.analyze(STORED / "excerpt-1.jsonl")) == [("loop", "repeat", 5)]
+
+
+def test_a_stored_report_of_schema_1_is_a_baseline():
+    assert cli("audit", LOOP, "--baseline", STORED / "report-1.json").code == 0
+
+
+def test_a_boolean_is_no_timestamp():
+    data = re.sub(rb'"timestamp":"[^"]*"', b'"timestamp":true', writers.FORMATS["openhands-v0"](loop()).popitem()[1])
+    assert [session.start for session in loopscan.analyze(save(data)).sessions] == [None]
 
 
 @pytest.mark.parametrize(

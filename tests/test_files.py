@@ -31,6 +31,8 @@ SAVED = {
     "blank lines": lambda data: b"\n\n" + data.replace(b"\n", b"\n  \n"),
     "no last newline": bytes.rstrip,
     "a banner": lambda data: b"[INFO] Exporting {all} sessions\n$ cat log\n" + data,
+    "a Markdown fence": lambda data: b"```json\n" + data + b"```\n",
+    "between prompts": lambda data: b"$ cat log\n" + data + b"$ exit\n",
     "jq .": pretty,
     "jq -s": as_array,
     "jq -sc": lambda data: as_array(data, None),
@@ -165,3 +167,11 @@ def test_a_file_too_large_to_read_whole_is_mapped():
     story = [User(), *(sh(f"cat {n}", f"{n}" + "x" * 10**6) for n in range(35)), *[sh("ls")] * 3]
     [finding] = loopscan.analyze(save(writers.openclaw(story))).findings
     assert (finding.first_line, finding.count, finding.evidence.result.text) == (73, 3, "ok")
+
+
+def test_only_a_line_that_breaks_off_is_excused_as_half_written():
+    data = writers.openclaw(loop())
+    last = data.splitlines()[-1]
+    for size in range(1, len(last)):
+        assert [problem.fatal for problem in loopscan.analyze(save(data + last[:size])).problems] == [False], size
+    assert [problem.fatal for problem in loopscan.analyze(save(data + last[:-1] + b",}")).problems] == [True]

@@ -115,7 +115,9 @@ INNOCENT = {
     "a POST that the server refused": [sh("curl -d a=1 https://x.example/orders", '{"error":"no stock"}')] * 2,
     "a key pressed twice": [*[Call("process", {"action": "send-keys"})] * 2, *[sh("tmux send-keys Enter")] * 2],
     "a search whose name sounds like a send": [Call("book_search", {"q": "tides"}, "3 hits")] * 2,
-    "one standing report": laps(6, lambda n: [User("[cron:1 disk]", 3600), say("All disks are below the limit of 80 percent.")]),
+    "one standing report": laps(
+        6, lambda n: [User("[cron:1 disk]", 3600), say("All disks are below the limit of 80 percent.")]
+    ),
     "a table": [say("| n | state |\n|---|---|\n" + "| - | not yet started |\n" * 40)],
     "code": [say("```\n" + "print('step')\n" * 60 + "```\nThat is all.")],
     "a rule": [say("Summary\n" + "=" * 600)],

@@ -147,7 +147,7 @@ def amount(value: Any) -> float:
 
 
 def stamp_of(value: Any) -> Stamp:
-    return value if isinstance(value, str | int | float) else None
+    return value if type(value) in (str, int, float) else None
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -23,6 +23,7 @@ Block = tuple[int, int, Buffer]
 _RECORDS_TO_SNIFF = 200
 _PROBLEMS_LISTED = 20
 _ODD_FIELDS = 32
+_FENCE_OR_PROMPT = re.compile(rb"```\w*$|\$(?: |$)")
 _ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
 
 
@@ -134,7 +135,7 @@ class Document:
 
     def _report(self, at: int, record: Buffer, error: Exception) -> None:
         start = bytes(record[:80]).strip()
-        if not start or (self.noisy and not start.startswith(b'{"')):
+        if not start or _FENCE_OR_PROMPT.match(start) or (self.noisy and not start.startswith(b'{"')):
             return
         if self.origin.unit == "line" and start.startswith(b"{") and self._is_cut_last_line(at, record):
             self.problem(at, "the last line is half written; everything before it was read", fatal=False)
@@ -147,9 +148,18 @@ class Document:
             self.problem(at, "more unreadable records follow; they are not listed")
 
     def _is_cut_last_line(self, at: int, record: Buffer) -> bool:
-        if self._broken > _PROBLEMS_LISTED:
+        if self._broken > _PROBLEMS_LISTED or not _breaks_off(record):
             return False
         return not any(later > at and bytes(rest[:80]).strip() for later, rest in self.records())
+
+
+def _breaks_off(record: Buffer) -> bool:
+    """Whether this is good JSON as far as it goes. A crash may leave zeros after the cut."""
+    try:
+        msgspec.json.decode(bytes(record).rstrip(b"\0\r\n"), type=msgspec.Raw)
+    except (ValueError, RecursionError) as error:
+        return "truncated" in str(error)
+    return False
 
 
 def _drop_field(value: Any, path: str) -> bool:

@@ -121,7 +121,12 @@ _GENERAL = {
 def remedies_for(finding: Finding, format: str) -> list[str]:
     specific = _BY_FORMAT.get(format, {})
     topic = "side-effect" if finding.side_effect else "loop" if finding.kind in ("repeat", "cycle") else finding.kind
-    general = (None if finding.side_effect else specific.get(finding.kind)) or specific.get(topic) or _GENERAL.get(topic) or _GENERAL["loop"]
+    general = (
+        (None if finding.side_effect else specific.get(finding.kind))
+        or specific.get(topic)
+        or _GENERAL.get(topic)
+        or _GENERAL["loop"]
+    )
     return list(dict.fromkeys([*(CAUSES[cause][1] for cause in finding.causes), general]))
 
 

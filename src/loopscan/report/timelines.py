@@ -130,7 +130,9 @@ class Timelines:
             )
         self._describe([row["step"] for row in rows])  # type: ignore[misc]
         tools = [self._redactor.name(key[0])[:24] if isinstance(key, tuple) else MODEL for key in lanes][:_TOOL_LANES]
-        names = [f"{tool} #{tools[: n + 1].count(tool)}" if tools.count(tool) > 1 else tool for n, tool in enumerate(tools)]
+        names = [
+            f"{tool} #{tools[: n + 1].count(tool)}" if tools.count(tool) > 1 else tool for n, tool in enumerate(tools)
+        ]
         if len(lanes) > _TOOL_LANES:
             names[-1] = "other calls"
         return {"points": rows, "lanes": names, "unit": unit}

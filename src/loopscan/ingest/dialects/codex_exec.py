@@ -62,6 +62,6 @@ def _read_item(item: Json, at: int, builder: SessionBuilder) -> None:
         return
     call = builder.call(builder.turn(Turn(builder.origin, at, stop="tools")), at, name, "", arguments)
     if result is not None:
-        call.exit_code = code if isinstance(code := item.get("exit_code"), int) else None
+        call.exit_code = code if type(code := item.get("exit_code")) is int else None
         status: Status = "error" if call.exit_code or item.get("status") == "failed" else "ok"
         builder.result(at, None, "", name, flatten(result), status)

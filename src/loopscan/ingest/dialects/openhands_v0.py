@@ -132,7 +132,7 @@ class _Conversation:
             failed = kind == "error" or content.startswith("ERROR:") or (isinstance(code, int) and code != 0)
             status: Status = "running" if code == -1 else "error" if failed else "ok"
             if call := builder.result(at, time, cause, "", content, status):
-                call.exit_code = code if isinstance(code, int) else None
+                call.exit_code = code if type(code) is int else None
         elif kind == "error" and event.get("cause") is None:
             named = _NAMED_TOOL.search(content, 0, 300)
             builder.rejected(
