@@ -65,7 +65,8 @@ def archive(folder, megabytes, format="openclaw"):
         options = {"model": "gpt-5", "cost": 0} if format == "openclaw" else {}
         size += path.write_bytes(writers.jsonl(WRITERS[format](maker.story(), f"{n:08x}-0000", **options)))
         if size >= megabytes * 1e6:
-            return folder
+            break
+    return folder
 
 
 def write_lines(path, records):
@@ -126,3 +127,10 @@ def containers(conversations):
     yield "zip", captures.zipped(files), lines
     yield "tar.gz", captures.gzip.compress(captures.tarred(files), 1), lines
     yield "tar.zst", captures.zstd.compress(captures.tarred(files)), lines
+
+
+def save_containers(folder, conversations):
+    for name, packed, lines in containers(conversations):
+        stem = name.replace("/", " and ")
+        (folder / f"{stem}.in").write_bytes(packed)
+        (folder / f"{stem}.jsonl").write_bytes(lines)

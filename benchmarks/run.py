@@ -93,8 +93,7 @@ def scaling(megabytes):
 def containers(megabytes):
     print("| Container | Content | Time | Against the yardstick |\n|---|--:|--:|--:|")
     os.mkdir("input")
-    save = "(Path('input', name.replace('/', ' and ') + end).write_bytes(data) for end, data in zip(('.in', '.jsonl'), both))"
-    make(f"[list({save}) for name, *both in containers({2 * megabytes})]")
+    make(f"save_containers(Path('input'), {2 * megabytes})")
     for path in sorted(Path("input").glob("*.in"), key=os.path.getmtime):
         plain = path.with_suffix(".jsonl")
         seconds, size = loopscan("analyze", path, "--format", "json")[0], plain.stat().st_size / 1e6

@@ -141,8 +141,9 @@ def test_a_stored_report_of_schema_1_is_a_baseline():
 
 
 def test_a_boolean_is_no_timestamp():
-    data = re.sub(rb'"timestamp":"[^"]*"', b'"timestamp":true', writers.FORMATS["openhands-v0"](loop()).popitem()[1])
-    assert [session.start for session in loopscan.analyze(save(data)).sessions] == [None]
+    [data] = writers.FORMATS["responses"](loop()).values()
+    report = loopscan.analyze(save(re.sub(rb'"created_at": ?\d+', b'"created_at":true', data)))
+    assert [session.start for session in report.sessions] == [None]
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ class Document:
                 return enumerate(values, first)
         except (ValueError, RecursionError):
             pass
-        return self._decoded_singly(enumerate(io.BytesIO(data), first), decoder)
+        return self._decoded_singly(enumerate(io.BytesIO(data) if lines > 1 else [data], first), decoder)
 
     def _decoded_singly(self, records: Records, decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[int, T]]:
         for at, record in records:
@@ -148,7 +148,7 @@ class Document:
             self.problem(at, "more unreadable records follow; they are not listed")
 
     def _is_cut_last_line(self, at: int, record: Buffer) -> bool:
-        if self._broken > _PROBLEMS_LISTED or not _breaks_off(record):
+        if self._broken > _PROBLEMS_LISTED or len(record) > RECORD_BYTES or not _breaks_off(record):
             return False
         return not any(later > at and bytes(rest[:80]).strip() for later, rest in self.records())
 

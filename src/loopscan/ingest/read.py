@@ -68,7 +68,7 @@ class UnitReader:
 
     def _open_packed(self, outer: Blob) -> bool:
         found = False
-        for blob in Unpacker(len(outer.data)).unpack(outer):
+        for blob in Unpacker().unpack(outer):
             if not isinstance(blob, Blob):
                 self._fail(*blob)
                 continue

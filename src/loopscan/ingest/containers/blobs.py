@@ -4,7 +4,7 @@ import io
 import mmap
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -65,8 +65,9 @@ def is_packed(data: Data) -> bool:
 class Unpacker:
     """Unpacks one input. The size limit covers all its layers and members together."""
 
-    def __init__(self, packed_size: int) -> None:
-        self._left = min(limits.UNPACKED_BYTES, max(limits.UNPACKED_AT_ANY_RATIO, packed_size * limits.UNPACK_RATIO))
+    def __init__(self) -> None:
+        self._unpacked, self._allowed = 0, limits.UNPACKED_AT_ANY_RATIO
+        self._packed_read: Callable[[], int] = int
 
     def unpack(self, blob: Blob, depth: int = 0) -> Iterator[Blob | tuple[str, Exception]]:
         """The plain files in a blob, and the members that failed with their errors."""
@@ -76,21 +77,30 @@ class Unpacker:
         try:
             if depth == limits.PACKING_DEPTH:
                 raise Unreadable(f"packed more than {limits.PACKING_DEPTH} layers deep")
-            for name, stream in _members(blob.data):
+            packed = io.BytesIO(blob.data) if isinstance(blob.data, bytes) else _Seekable(blob.data)
+            if not depth:
+                self._packed_read = packed.tell
+            for name, stream in _members(blob.data[:6], packed):
                 source = f"{blob.source}!{name}" if name else blob.source
                 try:
-                    data = _spool(stream, self._left)
+                    data = _spool(stream, self._admit)
                 except Unreadable:
                     raise
                 except Exception as error:  # each packer has error types of its own
                     yield source, Unreadable(f"damaged compressed data ({error})")
                     continue
-                self._left -= len(data)
                 yield from self.unpack(Blob(source, data), depth + 1)
         except Unreadable as error:
             yield blob.source, error
         except Exception as error:
             yield blob.source, Unreadable(f"damaged archive ({error})")
+
+    def _admit(self, size: int) -> None:
+        """The ratio is to what has been read so far, so that a large bomb is refused as early as a small one."""
+        self._unpacked += size
+        self._allowed = max(self._allowed, self._packed_read() * limits.UNPACK_RATIO)
+        if self._unpacked > min(self._allowed, limits.UNPACKED_BYTES):
+            raise Unreadable(f"unpacks to more than the limit for its size; stopped at {self._unpacked >> 20} MiB")
 
 
 def unpack_value(data: bytes) -> bytes:
@@ -101,7 +111,7 @@ def unpack_value(data: bytes) -> bytes:
             plain: bytes = frame.decompress(data, _CHUNK)
             if frame.eof and not frame.unused_data:
                 return plain
-    for blob in Unpacker(len(data)).unpack(Blob("", data)):
+    for blob in Unpacker().unpack(Blob("", data)):
         if not isinstance(blob, Blob):
             raise blob[1]
         return blob.data[:]
@@ -124,15 +134,13 @@ def _zstd() -> Any:
     return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
-def _members(data: Data) -> Iterator[tuple[str, Any]]:
+def _members(start: bytes, stream: Any) -> Iterator[tuple[str, Any]]:
     import bz2
     import gzip
     import lzma
     import tarfile
     import zipfile
 
-    stream: Any = io.BytesIO(data) if isinstance(data, bytes) else _Seekable(data)
-    start = data[:6]
     if start.startswith(_GZIP):
         yield "", gzip.open(stream)  # noqa: SIM115
     elif start.startswith(_ZSTD):
@@ -149,21 +157,19 @@ def _members(data: Data) -> Iterator[tuple[str, Any]]:
             yield from ((member.name, tar.extractfile(member)) for member in tar if member.isfile())
 
 
-def _spool(stream: IO[bytes], limit: int | None = None) -> Data:
+def _spool(stream: IO[bytes], admit: Callable[[int], None] = lambda size: None) -> Data:
     """Read a stream whole. A large one goes to a nameless temporary file, so that it does not fill memory."""
     start = stream.read(_CHUNK)
     chunk = stream.read(_CHUNK)
-    if not chunk and (limit is None or len(start) <= limit):
+    admit(len(start))
+    if not chunk:
         return start
     import tempfile
 
     with tempfile.TemporaryFile() as spool:
-        size = spool.write(start)
-        while True:
-            size += spool.write(chunk)
-            if limit is not None and size > limit:
-                raise Unreadable(f"unpacks to more than the limit for its size; stopped at {size >> 20} MiB")
-            if not (chunk := stream.read(_CHUNK)):
-                break
+        spool.write(start)
+        while chunk:
+            admit(spool.write(chunk))
+            chunk = stream.read(_CHUNK)
         spool.flush()
         return mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)

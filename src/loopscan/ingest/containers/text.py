@@ -15,6 +15,7 @@ from loopscan.events import Origin
 from loopscan.findings import Problem
 from loopscan.ingest.containers.blobs import Data, release
 from loopscan.ingest.document import Block, Document, Records
+from loopscan.ingest.limits import RECORD_BYTES
 from loopscan.payloads import Buffer, loads
 
 _BANNER_BYTES = 1 << 20
@@ -96,6 +97,8 @@ def _blocks(data: Data, start: int, line: int) -> Iterator[Block]:
         while end < enough:  # several times faster than `count`
             end = find(b"\n", end) + 1 or size
             lines += 1
+        if end - start > RECORD_BYTES and lines > 1:  # a line past the limit comes alone, to be refused unread
+            end, lines = data.rfind(b"\n", start, enough) + 1, lines - 1
         yield line, lines, view[start:end]
         if start // _RELEASE_BYTES != end // _RELEASE_BYTES:
             release(data)
