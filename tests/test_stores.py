@@ -47,6 +47,12 @@ def test_reading_a_store_leaves_no_trace():
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_damaged_schema_is_named():
+    openclaw_store("agent.sqlite", [("s1", openclaw_records(loop()))]).close()
+    damaged = Path("agent.sqlite").read_bytes().replace(b"CREATE TABLE", b"CREATE \xf4ABLE")
+    assert "unreadable SQLite database" in loopscan.analyze(save(damaged, "damaged.sqlite")).problems[0].message
+
+
 def test_agents_sdk_session_store():
     db = sqlite3.connect("sessions.db")
     db.execute("CREATE TABLE my_messages (id INTEGER PRIMARY KEY, session_id, message_data)")

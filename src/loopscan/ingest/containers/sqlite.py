@@ -34,6 +34,8 @@ def read_store(blob: Blob, problems: list[Problem]) -> list[Document]:
         return list(_Store(blob, problems).documents())
     except sqlite3.Error as error:
         raise Unreadable(f"unreadable SQLite database ({error})") from None
+    except UnicodeDecodeError:  # SQLite's own message quotes the damaged bytes
+        raise Unreadable("unreadable SQLite database (its schema is damaged)") from None
 
 
 def _connect(blob: Blob) -> sqlite3.Connection:
