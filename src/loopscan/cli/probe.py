@@ -69,6 +69,7 @@ def probe(
     from loopscan.probe.requests import first_request
     from loopscan.probe.scenarios import named
     from loopscan.probe.trials import Plan, run_trials, summarise
+    from loopscan.report.phrases import plural
 
     settings = shared.gather_settings(config, redact)
     endpoint = choose_endpoint(base_url, provider, key_env, settings.providers, needs_key=not dry_run)
@@ -96,7 +97,7 @@ def probe(
         html.write_bytes(probe_output.as_html(rows, endpoint.shown, api).encode())
         shared.announce(html, False)
     if save:
-        shared.say(f"Wrote {probe_output.save_dumps(done, save)} dumps to {save}")
+        shared.say(f"Wrote {plural(probe_output.save_dumps(done, save), 'dump')} to {save}")
     grades = {trial.grade for trial in done}
     raise typer.Exit(1 if "FAIL" in grades else 2 if "ERROR" in grades else 0)
 

@@ -1,0 +1,139 @@
+"""What secrets and personal details look like in text."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)|[_-]pass|[_-]pwd|secret|token|credentials?|[_-]pat|[_-]auth"
+    r"|(?:api|access|private|secret|signing|encryption|account|license|master|subscription)[_-]?key|(?-i:_KEY))"
+    r"(?:[_-]?(?:key|value|b64|base64|id|\d))?"
+)
+_QUOTE = r"\\{0,7}[\"']"
+# Quoted values may hold spaces and escaped quotes. The closing quote is not required, as the text may be cut.
+_VALUE = r"""(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+)|\\{1,7}["']([^"\\\n]+)|([^\s"'\\,;&{}\[\]<>()][^\s"'\\,&]*))"""
+
+
+class _Rule(NamedTuple):
+    kind: str
+    hints: tuple[str, ...]
+    """In lower case. Every match holds one of them."""
+    pattern: str
+    """Its last group is the secret."""
+    reach: tuple[int, int] | None = None
+    """For slow patterns with common hints: a match shows within this many characters before and after a hint."""
+
+
+_RULES = (
+    _Rule("key", ("private key",), r"(?s)(-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z))"),
+    _Rule("token", ("eyj",), r"(?<![A-Za-z0-9_-])(eyJ[\w-]{10,}+(?:\.[\w-]*+){0,4})"),
+    _Rule(
+        "key",
+        ("sk-", "sk_", "rk_", "gh", "b_pat_", "glpat", "xox", "xapp", "xai-", "hf_", "npm_", "pplx-", "tvly-", "sec_"),
+        r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|xai-"
+        r"|gsk_|hf_|npm_(?![a-z]+_)|pplx-|tvly-|whsec_)[\w-]{16,}+)",
+        reach=(8, 30),
+    ),
+    _Rule(
+        "key",
+        ("akia", "asia", "aiza", "ya29.", "sg.", "ltai", "pypi-", "nvapi-", "lin_api", "ntn_", "dop_v1", "shpat"),
+        r"((?:AKIA|ASIA)[A-Z0-9]{16}\b|\b(?:AIza|ya29\.|SG\.|LTAI|pypi-Ag|nvapi-|lin_api_|ntn_|dop_v1_|shpat_)[\w.-]{16,}+)",
+    ),
+    _Rule("token", (":aa",), r"(\d{8,12}:AA[\w-]{30,}+)"),
+    _Rule(
+        "token",
+        ("hook",),
+        r"(?:hooks\.slack\.com/\w{1,12}|discord(?:app)?\.com/api/webhooks|bot/v2/hook)/([\w/-]{12,}+)",
+    ),
+    _Rule(
+        "token",
+        ("authorization",),
+        rf"(?i)authorization(?:{_QUOTE})?\s{{0,3}}[:=]\s{{0,3}}(?:{_QUOTE})?"
+        r"(?:(?:bearer|basic|token|bot|digest|\w{0,9}key) )?+"
+        r"([^\s\"'\\]{4,}+)",
+    ),
+    _Rule("token", ("bearer ",), r"(?i)bearer ((?=[a-z]{0,40}[\d_.-]\w)[\w.~+/=-]{12,}+)"),
+    _Rule(
+        "cookie",
+        ("cookie",),
+        rf"(?i)(?:cookie(?:{_QUOTE})?\s{{0,3}}:\s{{0,3}}|--cookie[ =])(?:{_QUOTE})?([^\n\"'\\]{{4,}}+)",
+    ),
+    _Rule("cookie", (" -b ",), rf" -b {_QUOTE}(\w{{1,60}}=[^\n\"'\\]++)"),
+    _Rule("password", ("://",), r"://[^\s/:@\"']{0,128}:([^\s/\"']{1,256})@"),
+    _Rule("token", ("key=", "sig=", "signature="), r"(?i)[?&](?:key|sig|[\w-]{0,12}signature)=([^\s&\"'\\]{8,}+)"),
+    _Rule(
+        "password",
+        (" -u ", "--user"),
+        rf" (?:-u |--user[ =])(?:{_QUOTE})?[^\s:\"']{{1,128}}:(?!\d{{1,5}}\s)([^\s\"'\\]++)",
+    ),
+    _Rule(
+        "password",
+        ("sshpass", " login ", "redis-cli"),
+        rf"(?:sshpass|login [^\n]{{0,80}}?|redis-cli[^\n]{{0,80}}?) -[pa] ?{_VALUE}",
+    ),
+    _Rule("password", ("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;]{{0,120}}? -p{_VALUE}"),
+    _Rule(
+        "secret",
+        ("pass", "pwd", "secret", "token", "credential", "key", "_pat", "-pat", "_auth", "-auth"),
+        rf"(?i){_SECRET_NAME}(?:{_QUOTE})?[ \t]{{0,3}}(?::=|=>|[:=](?!=))[ \t]{{0,3}}{_VALUE}",
+        reach=(14, 50),
+    ),
+    _Rule("secret", ("--",), rf"(?i)--(?:[a-z]{{1,20}}-){{0,3}}(?:{_SECRET_NAME}|pass|pwd) +(?!-){_VALUE}"),
+    _Rule(
+        "email",
+        ("@",),
+        r"(?<![\w.+-])([\w.+-]{1,64}+@[A-Za-z][\w-]{0,62}+(?:\.[A-Za-z][\w-]{0,62}+){1,6})",
+        reach=(64, 70),
+    ),
+    _Rule(
+        "user", ("home", "users"), r"(?:/home/|/Users/|\\Users\\{1,8}|-(?:home|Users)-(?=\w{1,64}-))(\w[\w.]{0,63}+)"
+    ),
+)
+_NO_SECRET = re.compile(r"\$[{(]?[A-Z_]+[})]?|(?i:null|none|true|false|undefined)|\*+|\[\w+-\d+\]|git@.*")
+SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_NAME}|authorization|cookie)$")
+
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+
+
+def replace_secrets(text: str, stand_in: Callable[[str, str], str]) -> str:
+    """`stand_in` is given each secret's kind and text."""
+    lowered = _lowered(text)
+    for rule in _RULES:
+        for hint in rule.hints:
+            if hint in lowered:
+                break
+        else:
+            continue
+        pieces, end = list[str](), 0
+        for found in _matches(rule, text, lowered):
+            group = found.lastindex or 0
+            if not _NO_SECRET.fullmatch(found[group][:80]):
+                pieces += text[end : found.start(group)], stand_in(rule.kind, found[group])
+                end = found.end(group)
+        if pieces:
+            lowered = _lowered(text := "".join([*pieces, text[end:]]))
+    return text
+
+
+def _lowered(text: str) -> str:
+    """Of the same length, which `lower` alone does not promise."""
+    return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+
+
+def _matches(rule: _Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
+    pattern = _compiled(rule.pattern)
+    if rule.reach is None:
+        yield from pattern.finditer(text)
+        return
+    (before, after), end = rule.reach, 0
+    places = [
+        found.start() for hint in rule.hints if hint in lowered for found in re.finditer(re.escape(hint), lowered)
+    ]
+    for place in sorted(places):
+        start = max(end, place - before)
+        while start <= place and (near := pattern.search(text, start, place + after)) and near.start() <= place:
+            start = near.start() + 1
+            if found := pattern.match(text, near.start()):  # whole, as the secret may run on past the reach
+                yield found
+                start = end = found.end()
