@@ -81,18 +81,18 @@ class Cache:
             body = msgpack.encode(self._new)
             draft = self._file.with_suffix(f".{os.urandom(6).hex()}.audit")
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(self._checksum(body) + body)
+                file.writelines((self._checksum(body), body))
             draft.replace(self._file)
             for other in folder.glob("*.audit"):
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     other.unlink()
 
-    def _checksum(self, body: bytes) -> bytes:
+    def _checksum(self, body: bytes | memoryview) -> bytes:
         return xxh3_128_digest(xxh3_128_digest(body) + self._version)
 
     def _load(self) -> _Stored:
         with suppress(OSError, ValueError):
-            data = self._file.read_bytes()
+            data = memoryview(self._file.read_bytes())
             if data[:16] == self._checksum(data[16:]):
                 return msgpack.decode(data[16:], type=_Stored)
         return _Stored()

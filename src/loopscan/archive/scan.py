@@ -7,6 +7,7 @@ read again together. That costs the few copies a second reading and spares every
 import os
 from collections.abc import Sequence
 from functools import partial
+from sys import intern
 
 import msgspec
 from msgspec import msgpack
@@ -23,7 +24,7 @@ from loopscan.redact import Redactor
 from loopscan.results import Results
 from loopscan.settings import Settings
 
-_decode = msgpack.Decoder(UnitResult).decode
+_DECODER = msgpack.Decoder(UnitResult)
 
 
 def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: bool) -> tuple[Results, list[Unit]]:
@@ -74,6 +75,18 @@ def _scan_units(units: list[Unit], settings: Settings, workers: Workers, cache: 
             cache.put(keys[index], units[index], encoded)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
+
+
+def _decode(encoded: bytes) -> UnitResult:
+    """Sessions mostly say the same few things. Sharing those strings saves a tenth of a large audit's memory."""
+    result = _DECODER.decode(encoded)
+    for session in result.sessions:
+        summary = session.summary
+        summary.format, summary.provider = intern(summary.format), summary.provider and intern(summary.provider)
+        summary.gaps[:], summary.models[:] = map(intern, summary.gaps), map(intern, summary.models)
+        for group in summary.run_groups:
+            group.model, group.day = intern(group.model), intern(group.day)
+    return result
 
 
 def _linked(results: list[UnitResult]) -> list[list[int]]:
