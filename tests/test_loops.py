@@ -40,6 +40,29 @@ LOOPS = {
     "no results recorded": ([Call("tide", {}, None)] * 5, "repeat", 5),
     "clocks and pids": ([sh("./up", f"[10:0{n}:11] pid {99 + n}: port in use", 1) for n in range(4)], "repeat", 4),
     "request ids": ([sh("./up", f'{{"requestId":"q{n}x","tookMs":{9**n}}}') for n in range(4)], "repeat", 4),
+    **{
+        f"noise: {text}": ([sh("./up", text.format(n=n), 1) for n in range(4)], "repeat", 4)
+        for text in (
+            "1 failed. Time: 1.{n}2 s",
+            "see logs/2026-03-02T10_0{n}_11_12{n}Z-debug.log",
+            "(node:41{n}) Error: boom",
+            "line 1: 41{n} Segmentation fault",
+            "nginx[41{n}]: bind failed",
+            "cannot open /tmp/tmp.{n}aB3dE{n}gH1/x",
+            "error in /tmp/pip-install-{n}bc_ef{n}h/setup.py",
+            "no file /tmp/pytest-of-me/pytest-{n}/a",
+            "read tcp 10.0.0.1:5012{n}->10.0.0.2:443: i/o error",
+        )
+    },
+    "thoughts between failures": (
+        laps(3, lambda n: [sh("make", "no rule", 2), Call("sequentialthinking", {"thought": n})]),
+        "repeat",
+        3,
+    ),
+    "asking the time without end": ([Call("clock", {}, f"2026-03-02T10:0{n}:00Z") for n in range(9)], "repeat", 9),
+    "pressing a key without end": ([browser("ok", action="press", key="Tab")] * 9, "repeat", 9),
+    "an outage that never ends": ([Call("fetch", {}, "503 Service Unavailable", error=True)] * 4, "repeat", 4),
+    "one file by many names": ([read(path, PAGE) for path in ("a", "./a", "/x/a", "../x/a")], "no-progress", 4),
     "a guard's note": ([sh("ls", f"a\n[Tool loop warning: x; count={n}]") for n in range(4)], "repeat", 4),
     "reads between failures": (laps(3, lambda n: [sh("make", "no rule", 2), read(f"/{n}")]), "repeat", 3),
     "snapshots between failed clicks": (
@@ -87,6 +110,12 @@ INNOCENT = {
     "a counter that is content": [sh("wc -l out", f"{n} out") for n in range(5)],
     "changing commits": [sh("git rev-parse origin/main", f"{n}" * 40) for n in range(2, 7)],
     "a changing status": [sh("job", f"10:00:0{n} {state}") for n, state in enumerate(("queued", "running", "failed"))],
+    "fresh ids": [sh("openssl rand -hex 16", f"{n}a" * 16) for n in range(5)],
+    "tabbing through a form": [browser("ok", action="press", key="Tab")] * 5,
+    "an outage ridden out": [*[Call("fetch", {}, "503 Service Unavailable", error=True)] * 4, Call("fetch", {}, "hi")],
+    "a pod starting": [sh("kubectl get pods", f"web 0/1 ContainerCreating 0 {n}s") for n in range(5)],
+    "equal files in many folders": [read(f"/p{n}/LICENSE", PAGE) for n in range(5)],
+    "equal elements in JSON": [say("[" + ", ".join(['{"a": 0, "b": null}'] * 60) + "]")],
     "edit then test": laps(6, lambda n: [edit(n), sh("pytest", "1 failed", 1)]),
     "shell edit then test": laps(6, lambda n: [sh(f"sed -i s/{n}/x/ a.py", ""), sh("pytest", "1 failed", 1)]),
     "edit then varied tests": laps(6, lambda n: [edit(n), sh(f"pytest -k t{n}", "ImportError: no module x", 1)]),

@@ -132,12 +132,16 @@ HTTP_ERROR = Wording(
 )
 EMPTY_RESULT = Wording(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")
 RATE_LIMIT = Wording(r"429\b(?<!\w429)", r"rate[ _-]?limit", r"too many requests", r"overloaded")
+OUTAGE = Wording(
+    r"\b50[234]\b", r"unavailable", r"bad gateway", r"connection (?:refused|reset)", r"ECONN(?:REFUSED|RESET)"
+)
 STILL_WAITING = Wording(
     r"\b(?:status|state|phase)\W{1,6}(?:pending|running|queued|in.progress|processing|building|starting|waiting)\b",
     r"^\W{0,3}(?:pending|running|queued|in.progress|processing|not ready|waiting)\W{0,5}$",
     r"\b(?:still (?:running|processing|pending|in progress)|not (?:yet ready|ready yet|finished yet))",
     r"\"timed_out\":\s?true",
     r" running \d{1,3}[a-z]",
+    r"\b(?:ContainerCreating|PodInitializing|health: starting)\b|\b0/\d {1,9}(?:Pending|Running|Init:)",
 )
 JOB_ENDED = Wording(r"\b(?:status|state)\W{1,6}(?:completed|failed|killed|exited|done|finished)\b", r"Process exited")
 APPROVAL_PENDING = Wording(r"Approval required \(id ")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, permutations
 
 from loopscan import wording
 from loopscan.detect.activity import Activity
@@ -10,7 +10,7 @@ from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import same_but_for_noise, without_notes
 from loopscan.events import Call
-from loopscan.payloads import dig, obj, text_of
+from loopscan.payloads import dig, obj, string, text_of
 
 _SUBSTANTIAL = 200
 """Shorter equal results are acknowledgements and empty lists, which different requests rightly share."""
@@ -163,8 +163,22 @@ def _same_result(activity: Activity, case: Case) -> Iterator[list[int]]:
                 continue
             if len(text) < 2 * _SUBSTANTIAL and (wording.EMPTY_RESULT.within(text) or activity.role(first) != "read"):
                 continue
+            if _are_copies(indexes, activity):
+                continue
             breaks = [_acted(a, b, activity) for a, b in pairwise(indexes)]
             yield from (part for part in _split(indexes, breaks) if _turns(part, activity) >= needed)
+
+
+def _are_copies(indexes: list[int], activity: Activity) -> bool:
+    """Files of one name in different folders, such as licences, are often equal. One path respelt is no copy."""
+    paths = [_path(index, activity).lstrip("./~") for index in indexes[:20]]
+    is_one_name = len({path.rpartition("/")[2] for path in paths}) == 1
+    return is_one_name and not any(one.endswith(other) for one, other in permutations(paths, 2))
+
+
+def _path(index: int, activity: Activity) -> str:
+    arguments = activity.arguments(index)
+    return string(dig(arguments, "path") or dig(arguments, "file_path"))
 
 
 def _last_bytes(call: Call) -> object:
@@ -200,8 +214,7 @@ def _is_last(index: int, calls: list[Call]) -> bool:
 
 
 def _target(index: int, activity: Activity) -> str | None:
-    arguments = activity.arguments(index)
-    path = dig(arguments, "path") or dig(arguments, "file_path")
+    path = _path(index, activity)
     return f"{activity.calls[index].name} {path}" if path and activity.role(index) == "action" else None
 
 

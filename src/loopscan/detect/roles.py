@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, Literal
 
-from loopscan.payloads import dig, obj
+from loopscan.payloads import Json, dig, obj
 
 Role = Literal[
     "read",  # looks, thinks or plans, and changes nothing
@@ -32,7 +32,8 @@ VERBS: dict[str, Role] = {
     **dict.fromkeys(
         _words(
             "read get list search find grep glob view fetch snapshot screenshot status show describe query lookup ls "
-            "history tabs console check think todo plan inspect info retrieve tracker details"
+            "history tabs console check think thinking sequentialthinking todo plan inspect info retrieve tracker "
+            "details"
         ),
         "read",
     ),
@@ -49,6 +50,7 @@ VERBS: dict[str, Role] = {
 }
 _POLL_TOOLS = _words("command_status bashoutput taskoutput wait_agent agents_wait")
 _IDEMPOTENT_NOUNS = _words("file files directory dir folder plot chart numbers calculator math index editor keys key")
+_STEPPING = re.compile(r"(?<![a-z])(?:press|keypress|scroll|send.keys)(?![a-z])| key$")
 _COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes")
 
 _READ_COMMANDS = _words(
@@ -88,15 +90,25 @@ def role_of(name: str, arguments: Any) -> Role:
     method = fields.get("method")
     if method == "POST":
         return "action" if _HTTP_QUESTION.search(str(fields.get("url"))[:500]) else "send"
-    verb = dig(fields, "request", "kind") or fields.get("kind" if fields.get("action") == "act" else "action")
-    verb = verb or fields.get("command")
-    return _role_of_tool(name, verb if isinstance(verb, str) and len(verb) < 30 else "")
+    return _role_of_tool(name, _verb(fields))
 
 
 def pauses(name: str, arguments: Any) -> bool:
     """A shell command that sleeps before or after doing something else."""
     command = (shell_command(name, arguments) or "")[:2000]
     return "sleep " in command.lower()
+
+
+def steps_on(name: str, arguments: Any) -> bool:
+    """A key press or a scroll moves one step further each time, whatever it answers."""
+    verb = _verb(obj(arguments))
+    return _STEPPING.search(f"{name[:100]} {verb}".lower()) is not None
+
+
+def _verb(fields: Json) -> str:
+    verb = dig(fields, "request", "kind") or fields.get("kind" if fields.get("action") == "act" else "action")
+    verb = verb or fields.get("command")
+    return verb if isinstance(verb, str) and len(verb) < 30 else ""
 
 
 @lru_cache(maxsize=1024)

@@ -9,11 +9,15 @@ from itertools import pairwise
 
 from loopscan import wording
 from loopscan.detect.activity import Activity, Gap, Streak
+from loopscan.detect.roles import steps_on
+from loopscan.detect.volatile import is_bare_value
 from loopscan.payloads import text_of
 from loopscan.settings import Thresholds
 
 _STRAYS = 2
 """New calls that may stand between two repeats of a look that succeeded."""
+_SLOWLY = 3
+"""Repeats that may be progress are a loop only from this many times the threshold."""
 
 
 def streaks_in(activity: Activity, thresholds: Thresholds) -> list[Streak]:
@@ -84,6 +88,24 @@ def _if_long_enough(
     needed = thresholds.repeat_without_results if verdict == "unknown" else thresholds.repeat
     if strays and verdict == "ok":
         needed += 1  # going back to one file now and then is how anyone reads
+    if needed <= attempts < _SLOWLY * thresholds.repeat and _may_be_progress(indexes, activity):
+        return
     if attempts >= needed:
         in_flood = steps[-1] in flooded
         yield Streak(indexes, not in_flood and (2 * waits >= len(indexes) - 1 or activity.is_waiting(indexes[0])))
+
+
+def _may_be_progress(indexes: list[int], activity: Activity) -> bool:
+    calls, verdict = activity.calls, activity.verdict(indexes[0])
+    first, after = calls[indexes[0]], indexes[-1] + 1
+    if len(first.result) > 1000 or (first.turn.offer and first.turn.offer.forced):
+        return False
+    if verdict == "failed":  # an outage that was ridden out
+        is_retry = activity.first_of.get(after) == activity.first_of[indexes[0]]
+        return is_retry and activity.verdict(after) == "ok" and wording.OUTAGE.within(text_of(first.result))
+    if verdict != "ok":
+        return False
+    text = text_of(first.result)
+    if is_bare_value(text):
+        return text != text_of(calls[indexes[1]].result)
+    return wording.ACKNOWLEDGEMENT.opens(text) is not None and steps_on(first.name, activity.arguments(indexes[0]))

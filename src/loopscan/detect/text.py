@@ -7,7 +7,7 @@ from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.detect.storm import is_automatic
 from loopscan.events import Turn
-from loopscan.payloads import text_of
+from loopscan.payloads import parsed, text_of
 
 _PROBE = 24
 _SHORTEST = 300
@@ -91,6 +91,8 @@ def _chant(text: str, at_least: int) -> int:
 
 
 def _is_markup(text: str, start: int, passage: str) -> bool:
-    """Equal rows in a table, or equal lines in a code block that is closed, are content."""
+    """Equal rows in a table or in JSON, or equal lines in a code block that is closed, are content."""
+    if '"' in passage and not isinstance(parsed(text), str):
+        return True
     in_code = text.count("```", 0, start) % 2 and "```" in text[start:]
     return bool(in_code) or (passage.count("|") > 1 and text.rstrip()[-1:] == "|" and len(text) < 20_000)

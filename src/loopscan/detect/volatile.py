@@ -11,19 +11,25 @@ _NOTE = re.compile(
 # Values that are noise by their shape.
 _SHAPES = (
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?",
+    r"\d{4}-\d\d-\d\d[T_]\d\d[_-]\d\d[_-]\d\d(?:[_.-]\d{1,9})?",  # in a file name
     r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?",
     r"1[5-9]\d{8}(?:\d{3}|\.\d{1,9})?\b",
     r"\d{1,9}(?:\.\d{1,9})?(?: ?(?:ms|µs|secs?|seconds?)|s|m\d\d?s| ?(?:m|min|minutes?) ago)\b",
+    r"\d{1,9}\.\d{1,9} s\b",
+    r"\d{2,7}(?= {1,3}(?:Segmentation fault|Killed|Aborted)|->\d{1,3}\.)",  # a shell's pid, a client's port
     r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
     r"0x[0-9a-f]{8,16}\b|req_\w{6,60}|tmp[a-z0-9_]{8}\b",
 )
 # Values that are noise by their label: numbers, and ids of any shape.
 _NUMBER_LABELS = (
     r"[a-z]Ms|_ms|_seconds|[dD]uration|[eE]lapsed|latency|took|uptime"
-    r"|pid|PID|[pP]rocess|[aA]ttempt|[rR]etry|[iI]teration|execution_count|session ID|token count"
+    r"|pid|PID|[pP]rocess|[aA]ttempt|[rR]etry|[iI]teration|execution_count|session ID|token count|\(node|/pytest"
 )
+_TEMPORARY = r"/(?:tmp\.|pip-[a-z-]{1,20}-)(\w{8,10})\b"
+_SYSLOG_PID = r"[a-z]\[(\d{3,7})\]: "
 _ID_LABELS = r"\(session|\(id|Chunk ID|(?i:(?:request|trace|span|correlation|run|message|approval|call|log)[ _-]?id)"
 _LABELLED = rf"(?:{_NUMBER_LABELS})\W{{1,7}}([\d.]{{1,20}})|(?:{_ID_LABELS})\W{{1,7}}([\w.:-]{{1,64}})"
+_LABELLED += f"|{_TEMPORARY}|{_SYSLOG_PID}"
 _SELF_REPORT = r"\d[\d.,]{0,12}k?m?|• [^\n]{0,60}"
 _VALUE = re.compile(r"[\w.:-]*", re.ASCII)
 _LONGEST_VALUE, _LONGEST_LABEL, _LONGEST_NOTE = 64, 24, 800
@@ -54,6 +60,11 @@ def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
         j = _end_of_noise(other, j + shared, shared) if i else 0
         if not j:
             return False
+
+
+def is_bare_value(text: str) -> bool:
+    """Nothing but a time or an id, which is then the answer and no noise."""
+    return len(text) < _LONGEST_VALUE and _shapes().fullmatch(text.strip().strip('"').removesuffix("Z")) is not None
 
 
 def _common_length(one: str, i: int, other: str, j: int) -> int:
