@@ -38,6 +38,24 @@ CARRIERS = [
     f'"{{\\"accessToken\\": \\"{S}\\"}}"',
     f"password: {S}",
     f"x-auth: {S}",
+    f"Server=db;Pwd={S};",
+    f"openclaw config set gateway.auth.token {S}",
+    f"echo '{S}' | sudo -S ls",
+    f"<password>{S}</password>",
+    f"API Key: {S}",
+    f"**Token**: `{S}`",
+    f'{{"name":"Authorization","value":"Basic {S}"}}',
+    f"- name: API_TOKEN\n  value: {S}",
+    f'os.environ["API_KEY"] = "{S}"',
+    f'api_key: str = "{S}"',
+    f'"openaiKey": "{S}"',
+    f"CREATE USER a WITH PASSWORD '{S}'",
+    f"unzip -P {S} a.zip",
+    f"mongosh -u a -p {S}",
+    f"auth=('me', '{S}')",
+    f"密码\uff1a{S}",
+    f"GOCSPX-{S}",
+    f"M{'x' * 23}.Gabcde.{S}",
     f"{'İ' * 99} subscription-key = '{'long ' * 40}{S}'",
     f"github_pat_{S}",
     f"whsec_{S}",
@@ -92,6 +110,7 @@ def test_equal_secrets_get_equal_placeholders_across_files():
 
 def test_ordinary_commands_stay_readable():
     command = "git clone git@github.com:a/b && pip install x==1.2 --max-tokens 50 && echo $API_TOKEN TOKEN=$OTHER"
+    command += " && PWD=/srv cat auth/oauth2_provider_v2.py && grep token src/tokenizer_v2_config.json"
     assert only(analyzed(loop(command=command))).evidence.call.text == f"exec {command}"
 
 

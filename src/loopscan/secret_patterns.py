@@ -13,6 +13,10 @@ _SECRET_NAME = (
 _QUOTE = r"\\{0,7}[\"']"
 # Quoted values may hold spaces and escaped quotes. The closing quote is not required, as the text may be cut.
 _VALUE = r"""(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+)|\\{1,7}["']([^"\\\n]+)|([^\s"'\\,;&{}\[\]<>()][^\s"'\\,&]*))"""
+_SECRET_WORDS = "pass", "pwd", "secret", "token", "credential", "key", "_pat", "-pat", "_auth", "-auth"
+# Where the syntax is loose, only a value that looks drawn at random counts: long, with letters and digits.
+_RANDOM = r"((?=[\w+=~-]{0,24}\d)(?=[\w+=~-]{0,24}[a-z])[\w+=~-]{14}[^\s\"'`\\,;<>()]*+)"
+_BETWEEN = r"(?:\\[nt]|[^\w/.\\]|\\(?=[\\\"']))"
 
 
 class _Rule(NamedTuple):
@@ -40,6 +44,12 @@ _RULES = (
         ("akia", "asia", "aiza", "ya29.", "sg.", "ltai", "pypi-", "nvapi-", "lin_api", "ntn_", "dop_v1", "shpat"),
         r"((?:AKIA|ASIA)[A-Z0-9]{16}\b|\b(?:AIza|ya29\.|SG\.|LTAI|pypi-Ag|nvapi-|lin_api_|ntn_|dop_v1_|shpat_)[\w.-]{16,}+)",
     ),
+    _Rule(
+        "key",
+        ("glrt-", "r8_", "gocspx-", "dckr_pat", "hvs.", "age-secret", "sbp_"),
+        r"\b((?:glrt-|r8_|GOCSPX-|dckr_pat_|hvs\.|AGE-SECRET-KEY-|sbp_)[\w-]{20,}+)",
+    ),
+    _Rule("token", (".g",), r"\b([MNO][\w-]{23,27}\.G[\w-]{5}\.[\w-]{27,}+)", reach=(28, 36)),  # a Discord bot's
     _Rule("token", (":aa",), r"(\d{8,12}:AA[\w-]{30,}+)"),
     _Rule(
         "token",
@@ -69,17 +79,40 @@ _RULES = (
     ),
     _Rule(
         "password",
-        ("sshpass", " login ", "redis-cli"),
-        rf"(?:sshpass|login [^\n]{{0,80}}?|redis-cli[^\n]{{0,80}}?) -[pa] ?{_VALUE}",
+        ("sshpass", " login ", "redis-cli", "mongo"),
+        rf"(?:sshpass|login [^\n]{{0,80}}?|(?:redis-cli|mongo(?:sh|dump|restore))[^\n]{{0,80}}?) -[pa] ?{_VALUE}",
+    ),
+    _Rule(
+        "password",
+        ("sudo -s", "-stdin"),
+        rf"echo (?:-n )?{_VALUE}(?=[\\\"' ]{{0,9}}\|[^\n|]{{0,80}}(?:sudo -S|-stdin))",
+    ),
+    _Rule("password", ("identified by", "with password"), r"(?i)(?:identified by|with password) \\{0,7}'([^'\\\n]++)"),
+    _Rule("password", ("zip -p", " pass:", "smbclient"), rf"(?:zip -P | pass:|smbclient[^\n%]{{0,120}}%){_VALUE}"),
+    _Rule("password", ("auth=(",), r"auth=\([^\n,()]{1,80}, ?\\{0,7}[\"']([^\"'\\\n]++)"),
+    _Rule("password", ("pass=", "pwd="), rf"(?i)\b(?:pass|pwd)=(?![/\d]\W|/){_VALUE}", reach=(0, 20)),
+    _Rule("password", ("password>",), r"(?i)<\w{0,20}password>([^<\n]++)"),
+    _Rule(
+        "password",
+        ("\uff1a", "密码:"),
+        r"(?i)(?:密码|密钥|令牌|password|token|key)[:\uff1a] ?`?([!#-&(-_a-~]{4,}+)",
+        reach=(8, 9),
     ),
     _Rule("password", ("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;]{{0,120}}? -p{_VALUE}"),
     _Rule(
         "secret",
-        ("pass", "pwd", "secret", "token", "credential", "key", "_pat", "-pat", "_auth", "-auth"),
+        _SECRET_WORDS,
         rf"(?i){_SECRET_NAME}(?:{_QUOTE})?[ \t]{{0,3}}(?::=|=>|[:=](?!=))[ \t]{{0,3}}{_VALUE}",
         reach=(14, 50),
     ),
     _Rule("secret", ("--",), rf"(?i)--(?:[a-z]{{1,20}}-){{0,3}}(?:{_SECRET_NAME}|pass|pwd) +(?!-){_VALUE}"),
+    _Rule(
+        "secret",
+        (*_SECRET_WORDS, "auth", "salt"),
+        rf"(?i)(?:{_SECRET_NAME}|api key|\w(?:_key|(?-i:Key))|auth(?:orization)?|salt)(?!-){_BETWEEN}{{1,12}}+"
+        rf"(?:(?:value|is|secret-\d{{1,9}}(?=\]'|\] =)){_BETWEEN}{{1,12}}+(?:basic )?)?{_RANDOM}",
+        reach=(14, 100),
+    ),
     _Rule(
         "email",
         ("@",),
@@ -117,8 +150,8 @@ def replace_secrets(text: str, stand_in: Callable[[str, str], str]) -> str:
 
 
 def _lowered(text: str) -> str:
-    """Of the same length, which `lower` alone does not promise."""
-    return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    """Of the same length: `lower` would make two characters of a dotted capital I."""
+    return text.replace("\u0130", "i").lower()
 
 
 def _matches(rule: _Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
