@@ -1,9 +1,12 @@
 """What secrets and personal details look like in text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick
 
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase|code)|[_-]pass|[_-]pwd|secret|token|credentials?|[_-]pat|[_-]auth"
@@ -34,10 +37,10 @@ _RULES = (
     _Rule("token", ("eyj",), r"(?<![A-Za-z0-9_-])(eyJ[\w-]{10,}+(?:\.[\w-]*+){0,4})"),
     _Rule(
         "key",
-        ("sk-", "sk_", "rk_", "gh", "b_pat_", "glpat", "xox", "xapp", "xai-", "hf_", "npm_", "pplx-", "tvly-", "sec_"),
+        tuple("sk- sk_ rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_ glpat xox xapp xai- hf_ npm_ pplx- tvly- whsec_".split()),  # noqa: SIM905
         r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|xai-"
         r"|gsk_|hf_|npm_(?![a-z]+_)|pplx-|tvly-|whsec_)[\w-]{16,}+)",
-        reach=(8, 30),
+        reach=(1, 30),
     ),
     _Rule(
         "key",
@@ -127,42 +130,40 @@ _NO_SECRET = re.compile(r"\$[{(]?[A-Z_]+[})]?|(?i:null|none|true|false|undefined
 SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_NAME}|authorization|cookie)$")
 
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+_HINTS = [(hint, number) for number, rule in enumerate(_RULES) for hint in rule.hints]
+_FINDER = AhoCorasick([hint for hint, _ in _HINTS])
 
 
 def replace_secrets(text: str, stand_in: Callable[[str, str], str]) -> str:
     """`stand_in` is given each secret's kind and text."""
-    lowered = _lowered(text)
-    for rule in _RULES:
-        for hint in rule.hints:
-            if hint in lowered:
-                break
-        else:
-            continue
-        pieces, end = list[str](), 0
-        for found in _matches(rule, text, lowered):
+    places = _hint_places(text)
+    for number in sorted(places):
+        rule, pieces, end = _RULES[number], list[str](), 0
+        for found in _matches(rule, text, places[number]):
             group = found.lastindex or 0
             if not _NO_SECRET.fullmatch(found[group][:80]):
                 pieces += text[end : found.start(group)], stand_in(rule.kind, found[group])
                 end = found.end(group)
         if pieces:
-            lowered = _lowered(text := "".join([*pieces, text[end:]]))
+            places = _hint_places(text := "".join([*pieces, text[end:]]))
     return text
 
 
-def _lowered(text: str) -> str:
-    """Of the same length: `lower` would make two characters of a dotted capital I."""
-    return text.replace("\u0130", "i").lower()
+def _hint_places(text: str) -> defaultdict[int, list[int]]:
+    """For each rule, where its hints stand."""
+    lowered = text.replace("\u0130", "i").lower()  # the one letter that `lower` would make two of
+    places = defaultdict(list)
+    for hint, start, _ in _FINDER.find_matches_as_indexes(lowered, overlapping=True):
+        places[_HINTS[hint][1]].append(start)
+    return places
 
 
-def _matches(rule: _Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
+def _matches(rule: _Rule, text: str, places: list[int]) -> Iterator[re.Match[str]]:
     pattern = _compiled(rule.pattern)
     if rule.reach is None:
         yield from pattern.finditer(text)
         return
     (before, after), end = rule.reach, 0
-    places = [
-        found.start() for hint in rule.hints if hint in lowered for found in re.finditer(re.escape(hint), lowered)
-    ]
     for place in sorted(places):
         start = max(end, place - before)
         while start <= place and (near := pattern.search(text, start, place + after)) and near.start() <= place:
