@@ -48,8 +48,10 @@ _NAME_END = r"(?=[.,;:]?(?:\s|$|[\"'<](?!\|)))"
 
 UNKNOWN_TOOL = Wording(
     r"Tool ([^'\"`\n]{0,120}?) not found\s{0,9}$",
-    rf"(?:Tool|Function) {_NAME} (?:not found|does not exist|is not (?:registered|available)|disabled)",
-    rf"Unknown (?:tool|function)(?: name| id)?:? {_NAME}{_NAME_END}",
+    rf"(?:The |Requested )?(?:Tool|Function) {_NAME} "
+    r"(?:not found|does not exist|is not (?:registered|available|defined)|disabled)",
+    rf"(?:Unknown|Unrecognized|Invalid) (?:tool|function)(?: name| id)?:? {_NAME}{_NAME_END}",
+    rf"(?:(?:Tool|Function) not found:|No tool named) {_NAME}{_NAME_END}",
     rf"No such (?:tool|function)(?: available| name)?: {_NAME}{_NAME_END}",
     rf"unsupported (?:custom tool |tool )?call: {_NAME}{_NAME_END}",
     rf"{_NAME} is not a valid tool",
@@ -174,13 +176,15 @@ _BUDGET_ERRORS: dict[BudgetKind, Wording] = {
         r"ran out of room in the model's context",
         r"Autocompact is thrashing",
         r"request_too_large",
+        r"Range of input length should be",
         r"^4(?:00|13) (?:status code )?\(no body\)",
     ),
     "quota": Wording(
         r"usage[ _]?limit",
         r"exceeded your current quota",
         r"insufficient[ _](?:quota|balance|credits)",
-        r"quota (?:exceeded|exhausted)",
+        r"quota (?:exceeded|exhausted)(?!.{0,120}per.minute)",
+        r"out of extra usage|billing hard limit|Arrearage|余额不足",
         r"spending limit",
         r"requires more credits",
         r"Key limit exceeded",
@@ -209,7 +213,7 @@ _BUDGET_ERRORS: dict[BudgetKind, Wording] = {
         r"Recursion limit of",
         r"exceed the request_limit",
         r"Model call limits exceeded",
-        r"Iteration budget exhausted",
+        r"Iteration budget exhausted|stopped due to iteration limit",
     ),
     "time": Wording(
         r"^request timed out(?: \||$| before a response)",
@@ -234,7 +238,7 @@ BUDGET_RESULTS: dict[BudgetKind, Wording] = {
     "context": Wording(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
 }
 NOTICE_HINT = re.compile(
-    rb" (?:not (?:found|exist|regis|avail|a valid)|such (?:tool|func)|disabled|tool\b|function\b|call:"
+    rb" (?:not (?:found|exist|regis|avail|defined|a valid)|such (?:tool|func)|disabled|tool\b|function\b|call:"
     rb"|web search exc|limit|too long|don't exist)|_uses_exc"
 )
 """Part of every text in UNKNOWN_TOOL and BUDGET_RESULTS, and far cheaper to look for in a result's raw bytes."""

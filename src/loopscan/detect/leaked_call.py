@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from loopscan.detect.incident import Case, Incident, times
+from loopscan.events import Session
 
 _NAME = r"([\w.$-]{1,80})"
 _DIALECTS = (
@@ -16,13 +17,22 @@ _DIALECTS = (
     rf"<\uff5ctool\u2581call\u2581begin\uff5c>(?:function<\uff5ctool\u2581sep\uff5c>)?{_NAME}",  # DeepSeek
     rf"\[TOOL_CALLS\]\s?(?:\[\s?\{{\s?\"name\":\s?\")?{_NAME}",  # Mistral
     rf"<\|python_tag\|>(?:\{{[^{{}}]{{0,40}}?\"name\":\s?\")?{_NAME}",  # Llama
+    rf"<(?:\|tool_call|start_function_call)>call:{_NAME}",  # Gemma
+    rf"<\|tool_call_start\|>\[?{_NAME}\(",  # LFM
+    rf"<TOOLCALL>\s{{0,9}}\[\s?\{{\s?\"name\":\s?\"{_NAME}",  # Nemotron
+    rf"\[TOOL_CALL\]\s{{0,9}}\{{\s?tool => [\"']{_NAME}",  # MiniMax
+    rf"<tool_use>\s{{0,9}}<name>{_NAME}",
+    r"()<tool_call>\s{0,9}\{\s{0,9}\"arguments\":",
+    rf"\A\s{{0,9}}functions\.{_NAME}:\d{{1,9}}\s?\{{",  # Kimi, with its special tokens dropped
     r"()<\|tool_call_end\|>",  # the end of a call whose beginning the parser took
     r"()<parameter=\w{1,80}>",
     rf"to=functions\.{_NAME}",  # gpt-oss
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
-    rf"\A\s{{0,9}}\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
+    rf"\A\s{{0,9}}\[?\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
-_TAG = re.compile(r"<(?:function[=>]|parameter=|[|\uff5c]|[\w:]{0,13}invoke|tool_call)")
+_TAG = re.compile(r"<(?:function[=>]|parameter=|[|\uff5c]|[\w:]{0,13}invoke|tool_(?:call|use)|TOOLCALL|start_function)")
+_BARE_OPENINGS = ("{", "[{", "functions.")
+_ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
 
 
@@ -35,9 +45,9 @@ def detect(case: Case) -> Iterator[Incident]:
     suspects = [
         turn
         for turn in case.session.turns
-        if not turn.calls and ("<" in (text := turn.text) or "=" in text or "[" in text or text[:1] == "{")
+        if not turn.calls and ("<" in (text := turn.text) or "=" in text or "[" in text or "{" in text)
     ]
-    names = {turn.step: name for turn in suspects if (name := _leaked_name(turn.text)) is not None}
+    names = {turn.step: name for turn in suspects if (name := _leaked_name(turn.text, case.session)) is not None}
     for index, turns in case.by_run([turn for turn in suspects if turn.step in names]).items():
         run, tool = case.session.runs[index], names[turns[0].step] or None
         what = f"a call to {tool}" if tool else "part of a tool call"
@@ -55,11 +65,20 @@ def detect(case: Case) -> Iterator[Incident]:
         )
 
 
-def _leaked_name(text: str) -> str | None:
-    if text[:1] != "{" and not (
+def _leaked_name(text: str, session: Session) -> str | None:
+    if text.startswith("```") and (fenced := _ONE_FENCE.fullmatch(text)):
+        # With no word around it, a code block that calls a real tool was meant to run.
+        name = _leaked_name(fenced[1], session)
+        return name if name and _is_real(name, session) else None
+    if not text.startswith(_BARE_OPENINGS) and not (
         ("<" in text and _TAG.search(text)) or ("[" in text and "[T" in text) or ("=" in text and "=f" in text)
     ):
         return None
     # Markup inside a code block or backticks is being shown, not used.
     found = _markup().search(_CODE.sub("", text))
     return found[found.lastindex or 0] if found else None
+
+
+def _is_real(name: str, session: Session) -> bool:
+    offer = session.turns[-1].offer
+    return name in (offer.names if offer else session.builtin_tools)
