@@ -28,8 +28,8 @@ class _Rule(NamedTuple):
     """In lower case. Every match holds one of them."""
     pattern: str
     """Its last group is the secret."""
-    reach: tuple[int, int] | None = None
-    """For slow patterns with common hints: a match shows within this many characters before and after a hint."""
+    reach: int | None = None
+    """For slow patterns with common hints: a match starts at most this many characters before a hint."""
 
 
 _RULES = (
@@ -40,7 +40,7 @@ _RULES = (
         tuple("sk- sk_ rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_ glpat xox xapp xai- hf_ npm_ pplx- tvly- whsec_".split()),  # noqa: SIM905
         r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|xai-"
         r"|gsk_|hf_|npm_(?![a-z]+_)|pplx-|tvly-|whsec_)[\w-]{16,}+)",
-        reach=(1, 30),
+        reach=1,
     ),
     _Rule(
         "key",
@@ -52,7 +52,7 @@ _RULES = (
         ("glrt-", "r8_", "gocspx-", "dckr_pat", "hvs.", "age-secret", "sbp_"),
         r"\b((?:glrt-|r8_|GOCSPX-|dckr_pat_|hvs\.|AGE-SECRET-KEY-|sbp_)[\w-]{20,}+)",
     ),
-    _Rule("token", (".g",), r"\b([MNO][\w-]{23,27}\.G[\w-]{5}\.[\w-]{27,}+)", reach=(28, 36)),  # a Discord bot's
+    _Rule("token", (".g",), r"\b([MNO][\w-]{23,27}\.G[\w-]{5}\.[\w-]{27,}+)", reach=28),  # a Discord bot's
     _Rule("token", (":aa",), r"(\d{8,12}:AA[\w-]{30,}+)"),
     _Rule(
         "token",
@@ -93,20 +93,20 @@ _RULES = (
     _Rule("password", ("identified by", "with password"), r"(?i)(?:identified by|with password) \\{0,7}'([^'\\\n]++)"),
     _Rule("password", ("zip -p", " pass:", "smbclient"), rf"(?:zip -P | pass:|smbclient[^\n%]{{0,120}}%){_VALUE}"),
     _Rule("password", ("auth=(",), r"auth=\([^\n,()]{1,80}, ?\\{0,7}[\"']([^\"'\\\n]++)"),
-    _Rule("password", ("pass=", "pwd="), rf"(?i)\b(?:pass|pwd)=(?![/\d]\W|/){_VALUE}", reach=(0, 20)),
+    _Rule("password", ("pass=", "pwd="), rf"(?i)\b(?:pass|pwd)=(?![/\d]\W|/){_VALUE}", reach=0),
     _Rule("password", ("password>",), r"(?i)<\w{0,20}password>([^<\n]++)"),
     _Rule(
         "password",
         ("\uff1a", "密码:"),
         r"(?i)(?:密码|密钥|令牌|password|token|key)[:\uff1a] ?`?([!#-&(-_a-~]{4,}+)",
-        reach=(8, 9),
+        reach=8,
     ),
     _Rule("password", ("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;]{{0,120}}? -p{_VALUE}"),
     _Rule(
         "secret",
         _SECRET_WORDS,
         rf"(?i){_SECRET_NAME}(?:{_QUOTE})?[ \t]{{0,3}}(?::=|=>|[:=](?!=))[ \t]{{0,3}}{_VALUE}",
-        reach=(14, 50),
+        reach=14,
     ),
     _Rule("secret", ("--",), rf"(?i)--(?:[a-z]{{1,20}}-){{0,3}}(?:{_SECRET_NAME}|pass|pwd) +(?!-){_VALUE}"),
     _Rule(
@@ -114,13 +114,13 @@ _RULES = (
         (*_SECRET_WORDS, "auth", "salt"),
         rf"(?i)(?:{_SECRET_NAME}|api key|\w(?:_key|(?-i:Key))|auth(?:orization)?|salt)(?!-){_BETWEEN}{{1,12}}+"
         rf"(?:(?:value|is|secret-\d{{1,9}}(?=\]'|\] =)){_BETWEEN}{{1,12}}+(?:basic )?)?{_RANDOM}",
-        reach=(14, 100),
+        reach=14,
     ),
     _Rule(
         "email",
         ("@",),
         r"(?<![\w.+-])([\w.+-]{1,64}+@[A-Za-z][\w-]{0,62}+(?:\.[A-Za-z][\w-]{0,62}+){1,6})",
-        reach=(64, 70),
+        reach=64,
     ),
     _Rule(
         "user", ("home", "users"), r"(?:/home/|/Users/|\\Users\\{1,8}|-(?:home|Users)-(?=\w{1,64}-))(\w[\w.]{0,63}+)"
@@ -129,7 +129,6 @@ _RULES = (
 _NO_SECRET = re.compile(r"\$[{(]?[A-Z_]+[})]?|(?i:null|none|true|false|undefined)|\*+|\[\w+-\d+\]|git@.*")
 SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_NAME}|authorization|cookie)$")
 
-_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 _HINTS = [(hint, number) for number, rule in enumerate(_RULES) for hint in rule.hints]
 _FINDER = AhoCorasick([hint for hint, _ in _HINTS])
 
@@ -159,15 +158,19 @@ def _hint_places(text: str) -> defaultdict[int, list[int]]:
 
 
 def _matches(rule: _Rule, text: str, places: list[int]) -> Iterator[re.Match[str]]:
-    pattern = _compiled(rule.pattern)
+    pattern, end = _compiled(rule), 0
     if rule.reach is None:
         yield from pattern.finditer(text)
         return
-    (before, after), end = rule.reach, 0
     for place in sorted(places):
-        start = max(end, place - before)
-        while start <= place and (near := pattern.search(text, start, place + after)) and near.start() <= place:
-            start = near.start() + 1
-            if found := pattern.match(text, near.start()):  # whole, as the secret may run on past the reach
-                yield found
-                start = end = found.end()
+        while end <= place and (found := pattern.match(text, max(end, place - rule.reach))):
+            yield found
+            end = found.end()
+
+
+@cache
+def _compiled(rule: _Rule) -> re.Pattern[str]:
+    if rule.reach is None:
+        return re.compile(rule.pattern)
+    body = rule.pattern.removeprefix("(?i)")
+    return re.compile(f"(?s:.){{0,{rule.reach}}}?(?:{body})", re.NOFLAG if body == rule.pattern else re.IGNORECASE)

@@ -35,7 +35,7 @@ class Selection:
             kept = exact or [result for result in kept if result.summary.id.startswith(self.session)]
         kept = [result for result in kept if self._admits(result, since, until)]
         if results.by_session and not kept:
-            raise LoopscanError(f"None of the {len(results.by_session):,} sessions found matches {self._described()}.")
+            raise LoopscanError(f"No session matches {self._described()} ({len(results.by_session):,} found).")
         for result in kept:
             result.findings = [
                 finding
