@@ -62,8 +62,6 @@ class LoopReplay(Struct):
     release: str
     warned_at: int | None
     blocked_at: int | None
-    warned_step: int | None
-    blocked_step: int | None
     why_not: str | None
 
     def sentence(self) -> str:
@@ -102,9 +100,7 @@ def replay_loops(session: Session, incidents: list[Incident]) -> list[LoopReplay
         warned = next((place for place, verdict in hits if not verdict.blocks and place < (blocked or place + 1)), None)
         own = [record_at[step] for step in steps if step in record_at]
         why_not = None if blocked else why_not_blocked(own, settings, release.version)
-        replays[id(loop)] = LoopReplay(
-            str(release), warned, blocked, warned and steps[warned - 1], blocked and steps[blocked - 1], why_not
-        )
+        replays[id(loop)] = LoopReplay(str(release), warned, blocked, why_not)
     return [replays.get(id(incident)) for incident in incidents]
 
 
