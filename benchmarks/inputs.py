@@ -66,13 +66,11 @@ def archive(folder, megabytes, format="openclaw"):
         size += path.write_bytes(writers.jsonl(WRITERS[format](maker.story(), f"{n:08x}-0000", **options)))
         if size >= megabytes * 1e6:
             break
-    return folder
 
 
 def write_lines(path, records):
     with path.open("wb") as file:
         file.writelines(writers.jsonl([record]) for record in records)
-    return path
 
 
 def tiny_files(folder, files):
@@ -80,11 +78,10 @@ def tiny_files(folder, files):
         (folder / str(n // 1000)).mkdir(parents=True, exist_ok=True)
         story = [User(), *[sh("ls")] * (4 if n % 20 == 0 else 1), say()]
         (folder / str(n // 1000) / f"{n}.jsonl").write_bytes(writers.openclaw(story, session=f"{n:08x}"))
-    return folder
 
 
 def one_session(path, megabytes):
-    return write_lines(path, writers.openclaw_records(Maker(2).story_of(megabytes)))
+    write_lines(path, writers.openclaw_records(Maker(2).story_of(megabytes)))
 
 
 def one_run(path, calls):
@@ -92,7 +89,7 @@ def one_run(path, calls):
     quarter = range(calls // 4)
     steps = [*(read(f"/{n}") for n in quarter), *(sh(f"job {n % 50}") for n in quarter)]
     steps += [*(sh(f"try {n}", f"pid {n}: port in use", 1) for n in quarter), *(poll() for _ in quarter)]
-    return write_lines(path, writers.openclaw_records([User(), *steps]))
+    write_lines(path, writers.openclaw_records([User(), *steps]))
 
 
 def store(path, sessions):
@@ -100,13 +97,12 @@ def store(path, sessions):
     captures.openclaw_store(
         path, ((str(n), writers.openclaw_records(maker.story(), str(n))) for n in range(sessions))
     ).close()
-    return path
 
 
 def resent_history(path, megabytes):
     maker = Maker(4)
     story = [User(), *(read(f"/{n}", maker.prose[n : n + 500]) for n in range(int((megabytes * 2500) ** 0.5)))]
-    return write_lines(path, writers.responses_pairs(story))
+    write_lines(path, writers.responses_pairs(story))
 
 
 def containers(conversations):

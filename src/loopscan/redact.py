@@ -91,7 +91,7 @@ class Redactor:
     def _field(self, key: str, value: Any, limit: int | None, depth: int) -> Any:
         is_scalar = isinstance(value, str | int) and not isinstance(value, bool) and value != ""
         if is_scalar and self.level != "none" and SECRET_FIELD.search(key[-40:]):
-            return self._placeholder("secret", xxh3_64_intdigest(inert(str(value)).encode()))
+            return self._stand_in("secret", inert(str(value)))
         return self.value(value, limit, depth + 1)
 
     def _placeholder(self, kind: str, digest: int) -> str:

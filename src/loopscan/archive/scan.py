@@ -71,7 +71,7 @@ def _scan_units(units: list[Unit], settings: Settings, workers: Workers, cache: 
         index = missing[place]
         results[index] = result = _decode(encoded)
         # A failure may be the moment's: a permission, a lock, a missing extra.
-        if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
+        if cache and not any(problem.line is None for problem in result.problems):
             cache.put(keys[index], units[index], encoded)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]

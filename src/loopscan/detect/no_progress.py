@@ -10,7 +10,7 @@ from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import same_but_for_noise, without_notes
 from loopscan.events import Call
-from loopscan.payloads import dig, obj, string, text_of
+from loopscan.payloads import Payload, dig, obj, string, text_of
 
 _SUBSTANTIAL = 200
 """Shorter equal results are acknowledgements and empty lists, which different requests rightly share."""
@@ -123,8 +123,7 @@ def _rough_error(call: Call) -> object:
     """Equal for errors that may be the same, and far cheaper than masking."""
     if len(call.arguments) == len("{}"):
         return "no arguments"
-    result = call.result
-    raw = result[:_ROUGHLY].encode() if isinstance(result, str) else bytes(memoryview(result)[:_ROUGHLY])
+    raw = _stored(call.result, slice(_ROUGHLY))
     raw = raw.replace(b"\\n", b"\n").partition(b"\n[")[0].partition(b"Received arguments")[0]
     return raw.replace(call.name.encode(), b"").translate(None, _VARYING_BYTES)[:300]
 
@@ -183,9 +182,11 @@ def _path(index: int, activity: Activity) -> str:
 
 def _last_bytes(call: Call) -> object:
     """Rules out most results of one size without decoding them. Digits go, as a guard's note has a counter."""
-    result = call.result
-    tail = result[-400:].encode() if isinstance(result, str) else bytes(memoryview(result)[-400:])
-    return tail.translate(None, _VARYING_BYTES)[-100:]
+    return _stored(call.result, slice(-400, None)).translate(None, _VARYING_BYTES)[-100:]
+
+
+def _stored(result: Payload, part: slice) -> bytes:
+    return result[part].encode() if isinstance(result, str) else bytes(memoryview(result)[part])
 
 
 def _content(call: Call) -> str:
@@ -200,8 +201,6 @@ def _acted(start: int, end: int, activity: Activity) -> bool:
 
 def _cut_rewrites(activity: Activity, case: Case) -> Iterator[list[int]]:
     calls = activity.calls
-    if len([call for call in calls if call.turn.stop == "length"]) < _CUT_REWRITES:
-        return
     cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]
     for indexes in _grouped(cut, lambda index: _target(index, activity), _CUT_REWRITES):
         if _target(indexes[0], activity) is not None:

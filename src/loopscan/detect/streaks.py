@@ -88,11 +88,10 @@ def _if_long_enough(
     needed = thresholds.repeat_without_results if verdict == "unknown" else thresholds.repeat
     if strays and verdict == "ok":
         needed += 1  # going back to one file now and then is how anyone reads
-    if needed <= attempts < _SLOWLY * thresholds.repeat and _may_be_progress(indexes, activity):
+    if attempts < needed or (attempts < _SLOWLY * thresholds.repeat and _may_be_progress(indexes, activity)):
         return
-    if attempts >= needed:
-        in_flood = steps[-1] in flooded
-        yield Streak(indexes, not in_flood and (2 * waits >= len(indexes) - 1 or activity.is_waiting(indexes[0])))
+    in_flood = steps[-1] in flooded
+    yield Streak(indexes, not in_flood and (2 * waits >= len(indexes) - 1 or activity.is_waiting(indexes[0])))
 
 
 def _may_be_progress(indexes: list[int], activity: Activity) -> bool:

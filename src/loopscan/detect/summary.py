@@ -59,9 +59,9 @@ def _date(day: float) -> str:
 def _gaps(session: Session, turns: list[Turn]) -> list[str]:
     gaps = []
     if calls := session.calls:
-        if not calls[0].result_step and not any(call.result_step for call in calls):
+        if not any(call.result_step for call in calls):
             gaps.append("no tool results are recorded, so a loop takes more repeats to show")
-        if not calls[0].arguments and not any(call.arguments for call in calls):
+        if not any(call.arguments for call in calls):
             gaps.append("no arguments are recorded, so repeats cannot be compared")
         if not (turns[-1].offer and turns[-1].offer.complete):
             gaps.append("no full tool list is recorded, so a bad tool name shows only if the harness complained")

@@ -20,6 +20,7 @@ _SHAPES = (
     r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
     r"0x[0-9a-f]{8,16}\b|req_\w{6,60}|tmp[a-z0-9_]{8}\b",
 )
+_SHAPED = r"(?=[0-9a-fA-Frt])(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:" + "|".join(_SHAPES) + ")"
 # Values that are noise by their label: numbers, and ids of any shape.
 _NUMBER_LABELS = (
     r"[a-z]Ms|_ms|_seconds|[dD]uration|[eE]lapsed|latency|took|uptime"
@@ -64,7 +65,10 @@ def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
 
 def is_bare_value(text: str) -> bool:
     """Nothing but a time or an id, which is then the answer and no noise."""
-    return len(text) < _LONGEST_VALUE and _shapes().fullmatch(text.strip().strip('"').removesuffix("Z")) is not None
+    return (
+        len(text) < _LONGEST_VALUE
+        and _compiled(_SHAPED).fullmatch(text.strip().strip('"').removesuffix("Z")) is not None
+    )
 
 
 def _common_length(one: str, i: int, other: str, j: int) -> int:
@@ -82,7 +86,7 @@ def _end_of_noise(text: str, at: int, shared: int) -> int:
     """Where the volatile value at this place ends, or 0 if there is none. It began within the shared stretch."""
     earliest = at - min(shared, _LONGEST_VALUE)
     start = at - _VALUE.match(text[earliest:at][::-1]).end()  # type: ignore[union-attr]
-    for found in _shapes().finditer(text, max(earliest, start - len("2026-03-01 ")), at + _LONGEST_VALUE):
+    for found in _compiled(_SHAPED).finditer(text, max(earliest, start - len("2026-03-01 ")), at + _LONGEST_VALUE):
         if found.end() >= at:
             if found.start() <= at:
                 return found.end()
@@ -91,8 +95,3 @@ def _end_of_noise(text: str, at: int, shared: int) -> int:
         if found.start(found.lastindex or 0) <= at <= found.end():
             return found.end()
     return 0
-
-
-@cache
-def _shapes() -> re.Pattern[str]:
-    return re.compile(r"(?=[0-9a-fA-Frt])(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:" + "|".join(_SHAPES) + ")")

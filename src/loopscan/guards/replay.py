@@ -65,11 +65,9 @@ class LoopReplay(Struct):
     why_not: str | None
 
     def sentence(self) -> str:
-        guard = f"Switched on, OpenClaw {self.release}'s guard would"
-        warning = f" have warned at call {self.warned_at} and" if self.warned_at else ""
-        if self.blocked_at:
-            return f"{guard}{warning or ' have'} blocked call {self.blocked_at} of this loop (an estimate)."
-        return f"{guard}{warning or ' have'} let it run: {self.why_not} (an estimate)."
+        warning = f"warned at call {self.warned_at} and " if self.warned_at else ""
+        act = f"blocked call {self.blocked_at} of this loop" if self.blocked_at else f"let it run: {self.why_not}"
+        return f"Switched on, OpenClaw {self.release}'s guard would have {warning}{act} (an estimate)."
 
 
 def threshold_settings(critical: int) -> GuardSettings:

@@ -46,7 +46,7 @@ def batches(sessions: Iterable[Session]) -> Iterator[list[Session]]:
     size = 0
     for session in sessions:
         batch.append(session)
-        size += sum(1 + len(run.calls) for run in session.runs)
+        size += len(session.runs) + len(session.calls)
         if size >= _BATCH_CALLS:
             yield batch
             batch, size = [], 0

@@ -151,7 +151,7 @@ def _is_newest_first(items: list[Json]) -> bool:
 
 
 def _report_hidden_calls(session: Session, document: Document) -> None:
-    if any(run.calls for run in session.runs):
+    if session.calls:
         return
     for turn in session.turns:
         if _REACT_CALL.search(turn.text) and not (turn.offer and turn.offer.names):

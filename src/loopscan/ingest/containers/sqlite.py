@@ -32,8 +32,6 @@ _AGENTS_COLUMNS = {"id", "session_id", "message_data"}
 def read_store(blob: Blob, problems: list[Problem]) -> list[Document]:
     try:
         return list(_Store(blob, problems).documents())
-    except sqlite3.Error as error:
-        raise Unreadable(f"unreadable SQLite database ({error})") from None
     except UnicodeDecodeError:  # SQLite's own message quotes the damaged bytes
         raise Unreadable("unreadable SQLite database (its schema is damaged)") from None
 
