@@ -130,7 +130,9 @@ class Report:
         visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
         both = revisit_all(visit, sessions, self.units, self.workers)
         asked, choices = ([replay for pair in both for replay in pair[side]] for side in (0, 1))
-        PriceList(settings.prices).complete(replay.saved for replay in asked + choices)
+        prices = PriceList(settings.prices)
+        for replay in asked + choices:
+            prices.complete(replay.saved)
         return tune(asked, choices)
 
     def incidents(self, findings: Iterable[Finding]) -> Iterator[tuple[Session, dict[str, Incident]]]:

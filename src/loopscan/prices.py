@@ -1,7 +1,7 @@
 """Estimates what tokens cost where the log does not say, from the user's prices or the genai-prices table."""
 
 import re
-from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from loopscan.findings import Cost, Spend
 from loopscan.settings import Price
@@ -33,15 +33,16 @@ class PriceList:
             fresh * price.input + spend.cache_read * read + spend.cache_write * write + spend.output * price.output
         ) / 1e6
 
-    def complete(self, costs: Iterable[Cost]) -> None:
+    def complete(self, cost: Cost) -> None:
         """Add an estimate for whatever has a price. The rest stays listed as unpriced."""
-        for cost in costs:
-            if cost.unpriced:
-                estimates = [(spend, self.estimate(spend)) for spend in cost.unpriced]
-                cost.unpriced = [spend for spend, usd in estimates if usd is None]
-                if len(cost.unpriced) < len(estimates):
-                    cost.cost_usd = round((cost.cost_usd or 0) + sum([usd or 0 for _, usd in estimates]), 6)
-                    cost.cost_estimated = True
+        unpriced, dollars = [], 0.0
+        for spend in cost.unpriced:
+            if (estimate := self.estimate(spend)) is None:
+                unpriced.append(spend)
+            else:
+                dollars += estimate
+        if len(unpriced) < len(cost.unpriced):
+            cost.cost_usd, cost.cost_estimated, cost.unpriced = round((cost.cost_usd or 0) + dollars, 6), True, unpriced
 
 
 def _look_up(model: str) -> Price | None:
@@ -56,10 +57,12 @@ def _look_up(model: str) -> Price | None:
         Usage(input_tokens=n, cache_read_tokens=n),
         Usage(input_tokens=n, cache_write_tokens=n),
     )
+    # Some providers have off-peak hours, and the hour of the scan must not change its result.
+    noon = datetime.now(UTC).replace(hour=12, minute=0)
     for name in dict.fromkeys((bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare))):
         try:
-            fresh, output, read, write = (float(calc_price(usage, name).total_price) * 1e6 / n for usage in samples)
+            totals = [calc_price(usage, name, genai_request_timestamp=noon).total_price for usage in samples]
         except (LookupError, ValueError):
             continue
-        return Price(fresh, output, read, write)
+        return Price(*(float(total) * 1e6 / n for total in totals))
     return None

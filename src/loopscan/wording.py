@@ -148,8 +148,10 @@ STILL_WAITING = Wording(
 JOB_ENDED = Wording(r"\b(?:status|state)\W{1,6}(?:completed|failed|killed|exited|done|finished)\b", r"Process exited")
 APPROVAL_PENDING = Wording(r"Approval required \(id ")
 
-SCHEDULED_PROMPT = Wording(r"\[cron:", r"Read HEARTBEAT\.md", r"\[OpenClaw heartbeat poll\]")
 MACHINE_PROMPT = Wording(
+    r"\[cron:",
+    r"Read HEARTBEAT\.md",
+    r"\[OpenClaw heartbeat poll\]",
     r"System: \[[^\]\n]{1,60}\] (?:Exec|Cron|Hook)",
     r"Pre-compaction memory flush",
     r"\[Inter-session message\]",

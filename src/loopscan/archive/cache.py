@@ -6,6 +6,7 @@ and entries for logs that are gone fall out by themselves.
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -44,6 +45,13 @@ def _code_state() -> list[tuple[str, int, int]]:
     return [(file, (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in sorted(files)]
 
 
+def _key(unit: Unit) -> bytes:
+    text = "named" if unit.named else ""
+    for file in unit.files + unit.sides:
+        text += f"\0{file.path}\0{file.size} {file.state} {file.changed}"
+    return xxh3_128_digest(text.encode(errors="surrogatepass"))
+
+
 class Cache:
     def __init__(self, paths: list[str], settings: Settings) -> None:
         self._opened = time.time_ns()
@@ -54,20 +62,19 @@ class Cache:
         self._new = _Stored({}, dict(self._old.prices))
         self.prices = self._new.prices
 
-    @staticmethod
-    def key(unit: Unit) -> bytes:
-        files = [f"{file.path}\0{file.size} {file.state} {file.changed}" for file in unit.files + unit.sides]
-        return xxh3_128_digest("\0".join([*files, "named" * unit.named]).encode(errors="surrogatepass"))
+    def hits(self, units: list[Unit]) -> Iterator[tuple[int, bytes]]:
+        """The index and stored result of each unit that has not changed."""
+        for index, unit in enumerate(units if self._old.units else ()):
+            if (result := self._old.units.get(key := _key(unit))) is not None:
+                self._new.units[key] = result
+                yield index, result
 
-    def get(self, key: bytes) -> bytes | None:
-        if (result := self._old.units.get(key)) is not None:
-            self._new.units[key] = result
-        return result
-
-    def put(self, key: bytes, unit: Unit, result: bytes) -> None:
-        newest = max([file.changed for file in unit.files + unit.sides])
-        if unit.piped is None and self._opened - newest > _SETTLED_NS:
-            self._new.units[key] = result
+    def put(self, unit: Unit, result: bytes) -> None:
+        for file in unit.files + unit.sides:
+            if self._opened - file.changed <= _SETTLED_NS:
+                return
+        if unit.piped is None:
+            self._new.units[_key(unit)] = result
 
     def save(self) -> None:
         """A cache that cannot be written only costs time."""

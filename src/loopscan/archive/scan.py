@@ -7,7 +7,6 @@ read again together. That costs the few copies a second reading and spares every
 import os
 from collections.abc import Sequence
 from functools import partial
-from sys import intern
 
 import msgspec
 from msgspec import msgpack
@@ -33,13 +32,15 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
     if workers.cluster:  # the workers have a working directory of their own
         paths = [path if "://" in path or path == "-" else os.path.abspath(path) for path in paths]
     cache = Cache(list(paths), settings) if use_cache and settings.redact != "none" else None
+    prices = PriceList(settings.prices, cache.prices if cache else None)
+    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, prices=prices)
     with collector_paused():
         found = discover(paths)
         units = found.units
-        results = _scan_units(units, settings, workers, cache)
+        results = scan_units(units)
         if groups := _linked(results):
             merged = [merge([units[index] for index in group]) for group in groups]
-            for group, unit, result in zip(groups, merged, _scan_units(merged, settings, workers, cache), strict=True):
+            for group, unit, result in zip(groups, merged, scan_units(merged), strict=True):
                 for index in group:
                     results[index] = UnitResult([], [], FileCounts())
                 units[group[0]], results[group[0]] = unit, result
@@ -50,42 +51,37 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
         for index, result in enumerate(results):
             _collect(total, result, index, redactor)
         explain_dumps(total.by_session)
-        prices = PriceList(settings.prices, cache.prices if cache else None)
-        prices.complete([finding.wasted for finding in total.findings])
-        prices.complete(total.sessions)
     if cache:
         cache.save()
     return total, units
 
 
-def _scan_units(units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None) -> list[UnitResult]:
+def _scan_units(
+    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, prices: PriceList
+) -> list[UnitResult]:
+    """Each result is decoded and priced as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
-    keys = [cache.key(unit) for unit in units] if cache else []
-    for index, key in enumerate(keys):
-        if cache and (encoded := cache.get(key)) is not None:
-            results[index] = result = _decode(encoded)
-            result.files.cached = result.files.read
+    for index, encoded in cache.hits(units) if cache else ():
+        results[index] = result = _received(encoded, prices)
+        result.files.cached = result.files.read
     missing = [index for index, result in enumerate(results) if result is None]
     work = partial(scan_shard, settings=settings)
     for place, encoded in workers.run(work, [units[i] for i in missing], [units[i].size for i in missing]):
         index = missing[place]
-        results[index] = result = _decode(encoded)
+        results[index] = result = _received(encoded, prices)
         # A failure may be the moment's: a permission, a lock, a missing extra.
-        if cache and not any(problem.line is None for problem in result.problems):
-            cache.put(keys[index], units[index], encoded)
+        if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
+            cache.put(units[index], encoded)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 
 
-def _decode(encoded: bytes) -> UnitResult:
-    """Sessions mostly say the same few things. Sharing those strings saves a tenth of a large audit's memory."""
+def _received(encoded: bytes, prices: PriceList) -> UnitResult:
     result = _DECODER.decode(encoded)
     for session in result.sessions:
-        summary = session.summary
-        summary.format, summary.provider = intern(summary.format), summary.provider and intern(summary.provider)
-        summary.gaps[:], summary.models[:] = map(intern, summary.gaps), map(intern, summary.models)
-        for group in summary.run_groups:
-            group.model, group.day = intern(group.model), intern(group.day)
+        prices.complete(session.summary)
+        for finding in session.findings:
+            prices.complete(finding.wasted)
     return result
 
 

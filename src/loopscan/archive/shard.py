@@ -18,7 +18,7 @@ from loopscan.payloads import storable
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
 
-_SMALL_BYTES, _BATCH = 32 << 10, 32
+_BATCH_BYTES, _BATCH_UNITS = 1 << 20, 64
 
 
 class UnitResult(Struct, gc=False):
@@ -44,18 +44,29 @@ def collector_paused() -> Iterator[None]:
 
 def scan_shard(units: list[Unit], settings: Settings) -> list[bytes]:
     """Each unit's `UnitResult`, encoded as the cache stores it."""
-    encoded: dict[int, bytes] = {}
-    small = [index for index, unit in enumerate(units) if unit.size < _SMALL_BYTES]
-    batches = [small[start : start + _BATCH] for start in range(0, len(small), _BATCH)]
+    encoded = [b""] * len(units)
     with collector_paused():
-        for batch in batches + [[index] for index, unit in enumerate(units) if unit.size >= _SMALL_BYTES]:
-            # Small units go through each stage together, while its code is in the processor's cache.
+        for batch in _batches(units):
+            # A batch goes through each stage together, while the stage's code is in the processor's cache.
             scans = [_Scan(units[index], settings) for index in batch]
             for stage in _Scan.open, _Scan.read, _Scan.examine:
                 for scan in scans:
                     stage(scan)
-            encoded.update(zip(batch, [msgpack.encode(scan.result()) for scan in scans], strict=True))
-    return [encoded[index] for index in range(len(units))]
+            for index, scan in zip(batch, scans, strict=True):
+                encoded[index] = msgpack.encode(scan.result())
+    return encoded
+
+
+def _batches(units: list[Unit]) -> Iterator[list[int]]:
+    batch: list[int] = []
+    filled = 0
+    for size, index in sorted([(unit.size, index) for index, unit in enumerate(units)]):
+        if batch and (filled + size > _BATCH_BYTES or len(batch) == _BATCH_UNITS):
+            yield batch
+            batch, filled = [], 0
+        batch.append(index)
+        filled += size
+    yield batch
 
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from loopscan.errors import LoopscanError, missing_extra
@@ -16,7 +17,7 @@ R = TypeVar("R")
 Work = Callable[[list[T]], list[R]]
 Done = Iterator[tuple[list[int], list[R] | None]]
 
-_SHARD_BYTES = 16 << 20
+_LEAST_SHARD_BYTES, _SHARD_BYTES = 1 << 18, 32 << 20
 _FILE_COST = 30_000
 """Opening and recognising a file takes as long as reading this many bytes."""
 _WORTH_WORKERS = 24 << 20
@@ -46,7 +47,7 @@ class Workers:
         costs = [size + _FILE_COST for size in sizes]
         total, done = sum(costs), 0
         jobs = min(self.jobs or (cores() if _can_fork() else 1), len(items))
-        shards = _shards(costs, min(_SHARD_BYTES, total // (8 * max(jobs, 1))))
+        shards = _shards(costs, max(jobs, 1))
         if self.cluster and items:
             finished = _on_cluster(work, items, shards, self.cluster)
         elif jobs > 1 and total >= _WORTH_WORKERS * (1 if _can_fork() else _SPAWN_COST):
@@ -59,17 +60,24 @@ class Workers:
             self.progress(done, total)
 
 
-def _shards(costs: list[int], target: int) -> list[list[int]]:
-    """Neighbours stay together, as they share side files. Large shards go first, so that none runs alone at the end."""
+def _shards(costs: list[int], jobs: int) -> list[list[int]]:
+    """Neighbours stay together, as they share side files.
+
+    Shards shrink as the work runs out, and the large ones go first, so that no worker runs alone at the end.
+    """
     shards: list[list[int]] = []
     filled: list[int] = []
+    left, room = sum(costs), 0
     for index, cost in enumerate(costs):
-        if not shards or filled[-1] + cost > target:
+        if cost > room:
             shards.append([])
-            filled.append(0)
+            filled.append(left)
+            room = max(_LEAST_SHARD_BYTES, min(_SHARD_BYTES, left // (4 * jobs)))
         shards[-1].append(index)
-        filled[-1] += cost
-    return [shard for _, shard in sorted(zip(filled, shards, strict=True), reverse=True)]
+        room -= cost
+        left -= cost
+    sizes = [before - after for before, after in pairwise([*filled, 0])]
+    return [shard for _, shard in sorted(zip(sizes, shards, strict=True), reverse=True)]
 
 
 _inherited: Sequence[Any] = ()

@@ -68,13 +68,7 @@ def audit(
 
 
 def _load_ahead() -> None:
-    from importlib import import_module
-
-    from loopscan.prices import PriceList
-
-    PriceList({}).price("gpt-4o")  # the first look-up loads the table
-    for module in "rollup", "audit_terminal":
-        import_module(f"loopscan.report.{module}")
+    from loopscan.report import audit_terminal, rollup  # noqa: F401
 
 
 def _local_stores() -> list[str]:

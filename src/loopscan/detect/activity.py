@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 from zlib import adler32
 
+from xxhash import xxh3_64_intdigest as digest
+
 from loopscan import wording
 from loopscan.detect.roles import EDIT_TOOLS, SELF_REPORTS, SHELL_TOOLS, Role, pauses, role_of
 from loopscan.detect.volatile import same_but_for_noise
@@ -26,6 +28,8 @@ _SYNONYMS = {
 }
 _SHELL_NARRATION = ("description", "justification", "explanation")
 _RESPELLED = re.compile("|".join(f'"{key}"' for key in (*_SYNONYMS, *_SHELL_NARRATION)).encode())
+_SUMMED_BYTES = 2000
+"""Longer arguments rarely share a length by chance."""
 _FAR = 40
 """More new calls than this between two others, and they have nothing to do with each other."""
 
@@ -72,43 +76,46 @@ def same_outcome(one: Call, other: Call) -> bool:
 
 def repeated_calls(calls: list[Call]) -> list[list[int]]:
     """The indexes of each call made more than once. Arguments are parsed only where their bytes leave doubt."""
-    by_checksum: dict[int, list[int]] = {}
-    by_result_size: dict[int, list[int]] = {}
-    # The low half of Adler-32 is the sum of the bytes, which the order of the keys does not change.
-    checksums = [adler32(call.arguments) & 0xFFFF for call in calls]
-    if len(set(checksums)) < len(calls):
-        for index, checksum in enumerate(checksums):
-            by_checksum.setdefault(checksum, []).append(index)
-    # Calls that differ only by a synonym or a caption are found through their equal results.
-    sizes = [-index if call.name in EDIT_TOOLS else len(call.result) for index, call in enumerate(calls)]
-    if len(set(sizes)) < len(calls) - 1:
-        for index, size in enumerate(sizes):
-            by_result_size.setdefault(size, []).append(index)
-    if not by_checksum and not by_result_size:
-        return []
-    doubtful = {
-        index
-        for alike in by_result_size.values()
-        if len(alike) > 2 and any(_RESPELLED.search(calls[i].arguments, 0, 2000) for i in alike[:4])
-        for member in alike
-        for index in by_checksum.get(checksums[member], (member,))
-    }
+    first_with_key: dict[int, int] = {}
+    first_with_size: dict[int, int] = {}
+    by_key: dict[int, list[int]] = {}
+    by_size: dict[int, list[int]] = {}
+    for index, call in enumerate(calls):
+        # Neither the length nor the sum of the bytes (the low half of Adler-32) depends on the order of the keys.
+        if (key := len(call.arguments)) < _SUMMED_BYTES:
+            key = adler32(call.arguments) | -0x10000
+        if (first := first_with_key.setdefault(key, index)) != index:
+            by_key.setdefault(first, [first]).append(index)
+        # Calls that differ only by a synonym or a caption are found through their equal results.
+        if call.name not in EDIT_TOOLS and (first := first_with_size.setdefault(len(call.result), index)) != index:
+            by_size.setdefault(first, [first]).append(index)
+    doubtful: set[int] = set()
+    for alike in by_size.values():
+        if len(alike) > 2 and any(_RESPELLED.search(calls[i].arguments, 0, 2000) for i in alike[:4]):
+            doubtful.update(alike)
     groups = []
-    for alike in by_checksum.values():
-        if len(alike) > 1 and alike[0] not in doubtful:
-            first = calls[alike[0]]
-            if first.arguments and all(
-                calls[i].arguments == first.arguments and calls[i].name == first.name for i in alike
-            ):
-                groups.append(alike)
-            else:
-                doubtful.update(alike)
-    by_signature: dict[bytes, list[int]] = {}
-    for index in sorted(doubtful):
-        # Unknown arguments never match, unless the harness kept nothing but the rejection.
-        if calls[index].arguments or calls[index].status == "error":
-            by_signature.setdefault(signature_of(calls[index]), []).append(index)
-    return sorted(groups + [group for group in by_signature.values() if len(group) > 1])
+    for alike in by_key.values():
+        if _are_spelt_alike(alike, calls) and doubtful.isdisjoint(alike):
+            groups.append(alike)
+        else:
+            doubtful.update(alike)
+    if doubtful:
+        by_signature: dict[bytes, list[int]] = {}
+        for index in sorted(doubtful):
+            # Unknown arguments never match, unless the harness kept nothing but the rejection.
+            if calls[index].arguments or calls[index].status == "error":
+                by_signature.setdefault(signature_of(calls[index]), []).append(index)
+        groups += [group for group in by_signature.values() if len(group) > 1]
+    groups.sort()
+    return groups
+
+
+def _are_spelt_alike(indexes: list[int], calls: list[Call]) -> bool:
+    first = calls[indexes[0]]
+    for index in indexes:
+        if calls[index].arguments != first.arguments or calls[index].name != first.name:
+            return False
+    return bool(first.arguments)
 
 
 class Streak(NamedTuple):
@@ -136,7 +143,9 @@ class Activity:
 
     def __init__(self, run: Run, groups: list[list[int]], settings: Settings) -> None:
         self.calls, self.groups, self._settings = run.calls, groups, settings
-        self.first_of = {index: group[0] for group in groups for index in group}
+        self.first_of: dict[int, int] = {}
+        for group in groups:
+            self.first_of.update(dict.fromkeys(group, group[0]))
         self.streaks: list[Streak] | None = None
         self._arguments: dict[int, Any] = {}
         self._roles: dict[int, Role] = {}
@@ -187,7 +196,7 @@ class Activity:
                     outcomes[index] = outcomes[latest]  # no answer is no news
                 else:
                     result = call.result
-                    key = call.status, call.exit_code, hash(result if isinstance(result, str) else bytes(result))
+                    key = call.status, call.exit_code, hash(result) if isinstance(result, str) else digest(result)
                     if key not in known:
                         is_same = latest is not None and same_outcome(self.calls[latest], call)
                         known[key] = outcomes[latest] if is_same and latest is not None else index

@@ -39,11 +39,9 @@ def detect(case: Case) -> Iterator[Incident]:
 
 def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
     session = case.session
-    found: list[tuple[BudgetKind | None, Event]] = [
-        ("output-tokens" if turn.stop == "length" else wording.budget_in(turn.error[: wording.HEAD]), turn)
-        for turn in session.turns
-        if turn.error or turn.stop == "length"
-    ]
+    found: list[tuple[BudgetKind | None, Event]] = []
+    for turn in case.cut:
+        found.append(("output-tokens" if turn.stop == "length" else wording.budget_in(turn.error[: wording.HEAD]), turn))
     for call in case.notices:
         text = text_of(call.result) if len(call.result) < 400 else ""
         found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
@@ -52,8 +50,9 @@ def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
             found.append((wording.budget_in(text_of(marker.text)[: wording.HEAD]), marker))
         elif marker.budget or (marker.kind == "nudge" and wording.STEP_CAP_NOTICE.opens(text_of(marker.text))):
             found.append((marker.budget or "steps", marker))
-    last_words = [run.turns[-1] for run in session.runs if run.calls and 30 < len(run.turns[-1].text) < 120]
-    found += [("steps", turn) for turn in last_words if wording.STEP_CAP_NOTICE.opens(turn.text)]
+    for run in session.runs:
+        if run.calls and 30 < len((last := run.turns[-1]).text) < 120 and wording.STEP_CAP_NOTICE.opens(last.text):
+            found.append(("steps", last))
     stops: dict[BudgetKind, list[Event]] = {}
     for kind, event in found:
         if kind:

@@ -16,7 +16,9 @@ _ENDLESS = 4
 
 def detect(case: Case) -> Iterator[Incident]:
     least = min(_WORTH_KNOWING, case.settings.thresholds.busy_wait)
-    for run in [index for index, run in enumerate(case.session.runs) if len(run.calls) >= least]:
+    for run, calls in case.busy:
+        if len(calls) < least:
+            continue
         activity = case.activity(run)
         for job, polls in _quiet_polls(activity, case, least).items():
             indexes = [index for index in sorted(polls) if activity.calls[index].step not in case.claimed]

@@ -6,9 +6,8 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from loopscan.detect.activity import Activity, repeated_calls
-from loopscan.events import Call, Event, Session
+from loopscan.events import Call, Event, Run, Session, Turn
 from loopscan.findings import Category, Outcome
-from loopscan.payloads import Payload
 from loopscan.settings import Settings
 from loopscan.wording import NOTICE_HINT
 
@@ -43,31 +42,61 @@ class Incident(Struct, kw_only=True):
 
 
 class Case:
-    """One session under examination."""
+    """One session under examination, sifted once for what the detectors start from. Most lists are empty."""
 
-    __slots__ = ("_activities", "claimed", "notices", "repeating", "session", "settings")
+    __slots__ = (
+        "_activities",
+        "busy",
+        "claimed",
+        "cut",
+        "notices",
+        "repeating",
+        "replies",
+        "session",
+        "settings",
+        "unsure",
+    )
 
     def __init__(self, session: Session, settings: Settings) -> None:
         self.session = session
         self.settings = settings
         self.claimed: set[int] = set()
         """The steps of events that an earlier detector reported. No two findings claim the same call."""
-        self.repeating = [
-            (index, Activity(run, groups, settings))
-            for index, run in enumerate(session.runs)
-            if len(run.calls) > 1 and (groups := repeated_calls(run.calls))
-        ]
+        self.replies: list[Turn] = []
+        """The turns with no call."""
+        self.cut: list[Turn] = []
+        """The turns that ended on an error or the output limit."""
+        self.unsure: list[Call] = []
+        """The calls that are not known to have worked."""
+        self.notices: list[Call] = []
+        """Those of them whose result may be the harness speaking, not the tool."""
+        self.busy: list[tuple[int, list[Call]]] = []
+        """The index and calls of each run that has several."""
+        self.repeating: list[tuple[int, Activity]] = []
         """The runs in which some call was made twice, by index."""
-        self._activities = dict(self.repeating)
-        self.notices = [
-            call
-            for call in session.calls
+        self._activities: dict[int, Activity] = {}
+        for turn in session.turns:
+            if not turn.calls:
+                self.replies.append(turn)
+            if turn.error or turn.stop == "length":
+                self.cut.append(turn)
+        for index, run in enumerate(session.runs):
+            if run.calls:
+                self._sift(index, run)
+
+    def _sift(self, index: int, run: Run) -> None:
+        calls = run.calls
+        for call in calls:
             # One harness answers a bad name through a tool called "invalid", which succeeds.
-            if (call.status in _MAY_BE_REFUSED or call.name == "invalid")
-            and not call.exit_code
-            and _has_hint(call.result)
-        ]
-        """The calls whose result may be the harness speaking, not the tool."""
+            if call.status != "ok" or call.name == "invalid":
+                self.unsure.append(call)
+                if _may_be_notice(call):
+                    self.notices.append(call)
+        if len(calls) > 1:
+            self.busy.append((index, calls))
+            if groups := repeated_calls(calls):
+                self._activities[index] = activity = Activity(run, groups, self.settings)
+                self.repeating.append((index, activity))
 
     def activity(self, run: int) -> Activity:
         if run not in self._activities:
@@ -81,7 +110,10 @@ class Case:
         return grouped
 
 
-def _has_hint(result: Payload) -> bool:
+def _may_be_notice(call: Call) -> bool:
+    if call.exit_code or (call.status not in _MAY_BE_REFUSED and call.name != "invalid"):
+        return False
+    result = call.result
     return NOTICE_HINT.search(result[:200].encode() if isinstance(result, str) else result, 0, 200) is not None
 
 

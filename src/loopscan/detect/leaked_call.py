@@ -31,6 +31,7 @@ _DIALECTS = (
     rf"\A\s{{0,9}}\[?\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
 _TAG = re.compile(r"<(?:function[=>]|parameter=|[|\uff5c]|[\w:]{0,13}invoke|tool_(?:call|use)|TOOLCALL|start_function)")
+_BRACKET = re.compile(r"\[(?:TOOL_CALL|Tool Call: )")
 _BARE_OPENINGS = ("{", "[{", "functions.")
 _ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
@@ -42,13 +43,14 @@ def _markup() -> re.Pattern[str]:
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    suspects = [
-        turn
-        for turn in case.session.turns
-        if not turn.calls and ("<" in (text := turn.text) or "=" in text or "[" in text or "{" in text)
-    ]
-    names = {turn.step: name for turn in suspects if (name := _leaked_name(turn.text, case.session)) is not None}
-    for index, turns in case.by_run([turn for turn in suspects if turn.step in names]).items():
+    leaks, names = [], {}
+    for turn in case.replies:
+        text = turn.text
+        is_suspect = "<" in text or "=" in text or "[" in text or "{" in text
+        if is_suspect and (name := _leaked_name(text, case.session)) is not None:
+            leaks.append(turn)
+            names[turn.step] = name
+    for index, turns in case.by_run(leaks).items() if leaks else ():
         run, tool = case.session.runs[index], names[turns[0].step] or None
         what = f"a call to {tool}" if tool else "part of a tool call"
         ends_run = turns[-1] is run.turns[-1] and not run.markers
@@ -70,13 +72,21 @@ def _leaked_name(text: str, session: Session) -> str | None:
         # With no word around it, a code block that calls a real tool was meant to run.
         name = _leaked_name(fenced[1], session)
         return name if name and _is_real(name, session) else None
-    if not text.startswith(_BARE_OPENINGS) and not (
-        ("<" in text and _TAG.search(text)) or ("[" in text and "[T" in text) or ("=" in text and "=f" in text)
-    ):
-        return None
     # Markup inside a code block or backticks is being shown, not used.
-    found = _markup().search(_CODE.sub("", text))
+    if _has_marker(text):
+        found = _markup().search(_CODE.sub("", text))
+    else:
+        found = _markup().match(text) if text.startswith(_BARE_OPENINGS) else None
     return found[found.lastindex or 0] if found else None
+
+
+def _has_marker(text: str) -> bool:
+    """A single character is found many times faster than a word, and a word than a pattern."""
+    return bool(
+        ("<" in text and _TAG.search(text))
+        or ("[" in text and _BRACKET.search(text))
+        or ("=" in text and "to=functions." in text)
+    )
 
 
 def _is_real(name: str, session: Session) -> bool:

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice, pairwise, permutations
+from operator import eq
 
 from loopscan import wording
 from loopscan.detect.activity import Activity
@@ -11,6 +13,9 @@ from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import same_but_for_noise, without_notes
 from loopscan.events import Call
 from loopscan.payloads import Payload, dig, obj, string, text_of
+
+Found = Iterator[tuple[int, list[int]]]
+"""A run, and calls in it."""
 
 _SUBSTANTIAL = 200
 """Shorter equal results are acknowledgements and empty lists, which different requests rightly share."""
@@ -23,28 +28,24 @@ _EXIT_NOTE = wording.Wording(r"\W{0,3}(?:no output\W{1,4})?(?:Command exited wit
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    thresholds = case.settings.thresholds
-    least = min(thresholds.same_error, thresholds.same_result, _CUT_REWRITES)
-    for run in [index for index, run in enumerate(case.session.runs) if len(run.calls) >= least]:
-        activity = case.activity(run)
-        for find, what in _RULES:
-            for indexes in find(activity, case):
-                calls = [activity.calls[i] for i in indexes if activity.calls[i].step not in case.claimed]
-                if len(calls) == len(indexes) and not activity.may_repeat(indexes[0]) and _varies(indexes, activity):
-                    names = Counter(call.name for call in calls)
-                    tool = names.most_common(1)[0][0]
-                    who = f"{tool} was" if len(names) == 1 else f"{len(names)} tools were"
-                    summary = f"{who} called {len(calls):,} times with varying arguments and {what}"
-                    yield Incident(
-                        detector="no-progress",
-                        category="loop",
-                        kind="no-progress",
-                        run=run,
-                        events=calls,
-                        count=len(calls),
-                        summary=summary,
-                        tool=tool,
-                    )
+    for find, what in _RULES if case.busy else ():
+        for run, indexes in find(case):
+            activity = case.activity(run)
+            calls = [activity.calls[i] for i in indexes if activity.calls[i].step not in case.claimed]
+            if len(calls) == len(indexes) and not activity.may_repeat(indexes[0]) and _varies(indexes, activity):
+                names = Counter(call.name for call in calls)
+                tool = names.most_common(1)[0][0]
+                who = f"{tool} was" if len(names) == 1 else f"{len(names)} tools were"
+                yield Incident(
+                    detector="no-progress",
+                    category="loop",
+                    kind="no-progress",
+                    run=run,
+                    events=calls,
+                    count=len(calls),
+                    summary=f"{who} called {len(calls):,} times with varying arguments and {what}",
+                    tool=tool,
+                )
 
 
 def _varies(indexes: list[int], activity: Activity) -> bool:
@@ -67,11 +68,17 @@ def _split(indexes: list[int], breaks: list[bool]) -> Iterator[list[int]]:
             start = end
 
 
-def _same_error(activity: Activity, case: Case) -> Iterator[list[int]]:
-    needed, calls = case.settings.thresholds.same_error, activity.calls
-    suspects = [index for index, call in enumerate(calls) if call.status in ("error", "answered")]
-    if len(suspects) < needed:
-        return
+def _same_errors(case: Case) -> Found:
+    needed = case.settings.thresholds.same_error
+    for run, calls in case.busy if len(case.unsure) >= needed else ():
+        if len(calls) >= needed:
+            suspects = [index for index, call in enumerate(calls) if call.status in ("error", "answered")]
+            if len(suspects) >= needed:
+                yield from ((run, part) for part in _same_error(suspects, needed, case.activity(run)))
+
+
+def _same_error(suspects: list[int], needed: int, activity: Activity) -> Iterator[list[int]]:
+    calls = activity.calls
     for alike in _grouped(suspects, lambda index: _rough_error(calls[index]), needed):
         if not _varies(alike, activity):
             continue
@@ -144,12 +151,18 @@ def _equal_errors(failed: list[int], calls: list[Call], at_least: int) -> list[l
     return [group for group in groups.values() if len(group) >= at_least]
 
 
-def _same_result(activity: Activity, case: Case) -> Iterator[list[int]]:
-    needed, calls = case.settings.thresholds.same_result, activity.calls
-    # Sizes are rounded, as a header's clock may be a digit longer.
-    sizes = [size // 8 for call in calls if (size := len(call.result)) >= _SUBSTANTIAL]
-    if len(sizes) - len(set(sizes)) < needed - 1:
-        return
+def _same_results(case: Case) -> Found:
+    needed = case.settings.thresholds.same_result
+    for run, calls in case.busy:
+        if len(calls) >= needed:
+            # Sizes are rounded, as a header's clock may be a digit longer.
+            sizes = sorted([size // 8 for call in calls if (size := len(call.result)) >= _SUBSTANTIAL])
+            if any(map(eq, sizes, sizes[needed - 1 :])):
+                yield from ((run, part) for part in _same_result(needed, case.activity(run)))
+
+
+def _same_result(needed: int, activity: Activity) -> Iterator[list[int]]:
+    calls = activity.calls
     large = [i for i, call in enumerate(calls) if len(call.result) >= _SUBSTANTIAL and call.name not in EDIT_TOOLS]
     for same_size in _grouped(large, lambda index: len(calls[index].result) // 8, needed):
         if not _varies(same_size, activity):
@@ -199,12 +212,14 @@ def _acted(start: int, end: int, activity: Activity) -> bool:
     return gap.changed or gap.strays > 2
 
 
-def _cut_rewrites(activity: Activity, case: Case) -> Iterator[list[int]]:
-    calls = activity.calls
-    cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]
-    for indexes in _grouped(cut, lambda index: _target(index, activity), _CUT_REWRITES):
-        if _target(indexes[0], activity) is not None:
-            yield indexes
+def _cut_rewrites(case: Case) -> Found:
+    for run in case.by_run(case.cut) if len(case.cut) >= _CUT_REWRITES else ():
+        activity = case.activity(run)
+        calls = activity.calls
+        cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]
+        for indexes in _grouped(cut, partial(_target, activity=activity), _CUT_REWRITES):
+            if _target(indexes[0], activity) is not None:
+                yield run, indexes
 
 
 def _is_last(index: int, calls: list[Call]) -> bool:
@@ -225,7 +240,7 @@ def _grouped(indexes: list[int], key: Callable[[int], object], at_least: int) ->
 
 
 _RULES = (
-    (_same_error, "got the same error each time"),
-    (_same_result, "got the same result each time"),
+    (_same_errors, "got the same error each time"),
+    (_same_results, "got the same result each time"),
     (_cut_rewrites, "was cut off at the output limit each time"),
 )

@@ -10,10 +10,10 @@ _ROUNDS, _CALLS = 4, 8
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    for index, calls in case.by_run([call for call in case.session.calls if call.opaque]).items():
-        run = case.session.runs[index]
-        if not run.calls[-1].opaque or has_answer(run):
+    for index, made in case.busy:
+        if not made[-1].opaque or has_answer(case.session.runs[index]):
             continue
+        calls = [call for call in made if call.opaque]
         rounds, tool = len({call.turn.step for call in calls}), calls[0].name
         if len(calls) > _CALLS:
             yield Incident(

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
-from loopscan import wording
 from loopscan.detect.ending import delivered_otherwise, ended_in_silence
 from loopscan.detect.incident import Case, Incident
+from loopscan.detect.storm import is_automatic
 from loopscan.events import Run
-from loopscan.payloads import text_of
 
 
 def detect(case: Case) -> Iterator[Incident]:
     streaks: list[list[int]] = []
-    wordless = [t for t in case.session.turns if not t.calls and t.stop == "end" and (not t.text or t.text.isspace())]
-    for index in case.by_run(wordless):
+    wordless = [turn for turn in case.replies if (not turn.text or turn.text.isspace()) and turn.stop == "end"]
+    for index in case.by_run(wordless) if wordless else ():
         run = case.session.runs[index]
         if ended_in_silence(run) and _owed_an_answer(run) and not _explained(run, case):
             if streaks and streaks[-1][-1] == index - 1:
@@ -36,8 +35,7 @@ def detect(case: Case) -> Iterator[Incident]:
 
 
 def _owed_an_answer(run: Run) -> bool:
-    prompt = text_of(run.prompt)
-    if run.automatic or wording.SCHEDULED_PROMPT.within(prompt) or wording.MACHINE_PROMPT.within(prompt):
+    if is_automatic(run):
         return False
     has_spoken = any(turn.text.strip() and not turn.calls and turn.stop == "end" for turn in run.turns)
     return not has_spoken and not delivered_otherwise(run) and not any(m.kind == "error" for m in run.markers)

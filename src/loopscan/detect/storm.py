@@ -1,7 +1,7 @@
 """Runs that trigger one another far faster than any schedule."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident
@@ -12,10 +12,7 @@ from loopscan.payloads import epoch, head_of
 def detect(case: Case) -> Iterator[Incident]:
     runs, thresholds = case.session.runs, case.settings.thresholds
     size, limit = thresholds.storm_runs, thresholds.storm_seconds
-    # Every storm covers a whole block of half its least size, so timing the blocks rules out nearly all sessions.
-    block = max(1, (size - 1) // 2)
-    samples = [(epoch(run.time), run) for run in runs[::block]] if len(runs) >= size else []
-    if not any(a and b and b - a < limit * block and is_automatic(run) for (a, _), (b, run) in pairwise(samples)):
+    if len(runs) < size or not _may_hold_one(runs, max(1, (size - 1) // 2), limit):
         return
     moments = [epoch(run.time) for run in runs]
 
@@ -45,8 +42,16 @@ def detect(case: Case) -> Iterator[Incident]:
             )
 
 
+def _may_hold_one(runs: list[Run], block: int, limit: float) -> bool:
+    """Every storm covers a whole block of half its least size, so timing the blocks rules out nearly all sessions."""
+    before = None
+    for run in runs[::block]:
+        now = epoch(run.time)
+        if before and now and now - before < limit * block and is_automatic(run):
+            return True
+        before = now
+    return False
+
+
 def is_automatic(run: Run) -> bool:
-    if run.automatic:
-        return True
-    prompt = head_of(run.prompt, 300)
-    return bool(wording.SCHEDULED_PROMPT.within(prompt) or wording.MACHINE_PROMPT.within(prompt))
+    return run.automatic or wording.MACHINE_PROMPT.within(head_of(run.prompt, wording.HEAD))

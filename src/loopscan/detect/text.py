@@ -1,7 +1,7 @@
 """The model saying the same thing over and over, within one message or in one message after another."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
@@ -17,13 +17,18 @@ _SHORTEST_REPLY = 40
 def detect(case: Case) -> Iterator[Incident]:
     thresholds = case.settings.thresholds
     session = case.session
-    for turn in [turn for turn in session.turns if len(turn.text) > _SHORTEST or turn.stop == "length"]:
-        count = _chant(turn.text, thresholds.text_repeats)
-        if not count and turn.stop == "length":
+    said, echoes = "", False
+    for turn in session.turns:
+        text = turn.text
+        if text == said and not turn.calls and len(text) > 1:
+            echoes = True
+        said = text
+        count = _chant(text, thresholds.text_repeats) if len(text) > _SHORTEST else 0
+        if turn.stop == "length" and not count:
             count = _chant(text_of(turn.thinking), thresholds.text_repeats)
         if count:
             yield _incident(session.run_of(turn), [turn], count, f"one message repeats the same text {times(count)}")
-    if [b for a, b in pairwise(session.turns) if not b.calls and a.text == b.text and len(b.text) > 1]:
+    if echoes:
         yield from _repeated_replies(case)
 
 
@@ -67,27 +72,30 @@ def _incident(run: int, turns: list[Turn], count: int, summary: str) -> Incident
 
 def _chant(text: str, at_least: int) -> int:
     """How often a passage repeats back to back, if that fills much of the text. Tables differ from row to row."""
-    for start in (len(text) - 2 * _PROBE, len(text) // 2)[: 1 + (len(text) > 2 * _SHORTEST)]:
-        probe = text[start : start + _PROBE]
-        before = text.rfind(probe, max(0, start - len(text) // at_least), start + _PROBE - 1)
-        if start < 0 or before < 0:
-            continue
-        period = start - before
-        passage = text[before:start]
-        if not any(character.isalpha() for character in passage) or _is_markup(text, start, passage):
-            continue
-        first, last = before, start
-        while first >= period and text.startswith(passage, first - period):
-            first -= period
-        while text.startswith(passage, last):
-            last += period
-        # The passage was picked up in mid-sentence, so its two loose ends may make one more.
-        ends = text[last : last + period] + text[max(0, first - period) : first]
-        if (count := (last - first) // period + (ends == passage)) >= at_least and last - first >= max(
-            _SHORTEST, len(text) // 4
-        ):
+    size = len(text)
+    longest = size // at_least
+    for start in (size - 2 * _PROBE, size // 2) if size > 2 * _SHORTEST else (size - 2 * _PROBE,):
+        end = start + _PROBE
+        before = text.rfind(text[start:end], start - longest if start > longest else 0, end - 1)
+        if before >= 0 and start >= 0 and (count := _repeats(text, before, start)) >= at_least:
             return count
     return 0
+
+
+def _repeats(text: str, before: int, start: int) -> int:
+    passage, period = text[before:start], start - before
+    first, last = before, start
+    while first >= period and text.startswith(passage, first - period):
+        first -= period
+    while text.startswith(passage, last):
+        last += period
+    if last - first < max(_SHORTEST, len(text) // 4):
+        return 0
+    if not any(character.isalpha() for character in passage) or _is_markup(text, start, passage):
+        return 0
+    # The passage was picked up in mid-sentence, so its two loose ends may make one more.
+    ends = text[last : last + period] + text[max(0, first - period) : first]
+    return (last - first) // period + (ends == passage)
 
 
 def _is_markup(text: str, start: int, passage: str) -> bool:

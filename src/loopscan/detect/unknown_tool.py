@@ -19,18 +19,16 @@ _DISPATCH_FIELDS = ("tool", "tool_name", "toolName", "name", "id", "tool_slug")
 
 def detect(case: Case) -> Iterator[Incident]:
     given = Offer(frozenset(case.settings.tools), complete=True) if case.settings.tools else None
-    session = case.session
     attempts: dict[str, list[Event]] = {}
-    notices = {call.step for call in case.notices}
-    has_list = given or [turn for turn in session.turns if turn.offer]
-    for call in session.calls if has_list or notices else ():
+    notices = {call.step for call in case.notices} if case.notices else ()
+    for call in case.unsure:
         if (call.status == "ok" and call.step not in notices) or call.status == "running" or call.exit_code:
             continue
         if (name := _unknown_name(call, given, call.step in notices)) is not None:
             attempts.setdefault(name, []).append(call)
         elif call.name in attempts and verdict_on(call) == "blocked":
             attempts[call.name].append(call)
-    for turn in [turn for turn in session.turns if turn.error]:
+    for turn in case.cut:
         if "tool" in turn.error.lower() and (name := wording.named_tool(wording.REFUSED_TOOL.find(turn.error))):
             attempts.setdefault(name, []).append(turn)
     for name, events in attempts.items():

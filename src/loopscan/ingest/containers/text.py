@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import msgspec
 import orjson
+from stringzilla import count  # ten times as fast as `bytes.count`
 
 from loopscan.errors import Unreadable
 from loopscan.events import Origin
@@ -91,14 +92,13 @@ def _lines(data: Data, start: int) -> Iterator[Buffer]:
 
 
 def _blocks(data: Data, start: int, line: int) -> Iterator[Block]:
-    view, size, find = memoryview(data), len(data), data.find
+    view, size = memoryview(data), len(data)
     while start < size:
-        end, lines, enough = start, 0, min(size, start + _BLOCK_BYTES)
-        while end < enough:  # several times faster than `count`
-            end = find(b"\n", end) + 1 or size
-            lines += 1
-        if end - start > RECORD_BYTES and lines > 1:  # a line past the limit comes alone, to be refused unread
-            end, lines = data.rfind(b"\n", start, enough) + 1, lines - 1
+        enough = start + _BLOCK_BYTES
+        end = data.find(b"\n", enough) + 1 or size
+        if end - start > RECORD_BYTES:  # a line past the limit comes alone, to be refused unread
+            end = data.rfind(b"\n", start, enough) + 1 or end
+        lines = count(view, b"\n", start, end - 1) + 1
         yield line, lines, view[start:end]
         if start // _RELEASE_BYTES != end // _RELEASE_BYTES:
             release(data)
