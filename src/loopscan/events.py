@@ -5,11 +5,11 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Raw, Struct
 
-from loopscan.payloads import NOTHING, Buffer, Payload, Stamp
+from loopscan.payloads import NOTHING, Buffer, Payload, Stamp, parsed, value_of
 
 Stop = Literal["end", "tools", "length", "error", "aborted"]
 Status = Literal[
@@ -91,6 +91,7 @@ class Call(Struct, gc=False):
     name: str
     id: str
     arguments: Raw
+    """As the log has them, which may be as JSON inside a string."""
     status: Status = "unanswered"
     result: Payload = NOTHING
     exit_code: int | None = None
@@ -109,6 +110,9 @@ class Call(Struct, gc=False):
     @property
     def time(self) -> Stamp:
         return self.turn.time
+
+    def decoded_arguments(self) -> Any:
+        return parsed(value_of(self.arguments))
 
 
 class Marker(Struct, gc=False):

@@ -7,7 +7,7 @@ import orjson
 import polars as pl
 
 from loopscan.events import Call, Marker, Run, Session, Turn
-from loopscan.payloads import Payload, epoch, storable, text_of, value_of
+from loopscan.payloads import Payload, epoch, storable, text_of
 from loopscan.redact import Redactor
 
 SCHEMA = pl.Schema(
@@ -105,4 +105,4 @@ class _Rows:
     def _arguments(self, call: Call) -> str | None:
         if not (self._with_text and call.arguments):
             return None
-        return orjson.dumps(self._redactor.value(value_of(call.arguments))).decode()
+        return orjson.dumps(self._redactor.value(call.decoded_arguments())).decode()

@@ -6,8 +6,7 @@ Most of a log's bytes are never asked for.
 
 import json
 import re
-from datetime import UTC, datetime
-from time import gmtime, strftime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
@@ -51,7 +50,7 @@ def value_of(payload: Payload) -> Any:
 
 def parsed(value: Any) -> Any:
     """The value inside a string that holds a JSON object or array; anything else unchanged."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         try:
             return loads(value)
         except ValueError:
@@ -68,7 +67,9 @@ def canonical(value: Any) -> bytes:
 
 def as_arguments(value: Any) -> Raw:
     """Arguments given as an object, JSON text or free text, in one spelling."""
-    return NOTHING if value is None else Raw(canonical(parsed(value) if value != "" else {}))
+    if type(value) is str:
+        value = parsed(value) if value else {}
+    return NOTHING if value is None else Raw(canonical(value))
 
 
 def flatten(content: Any) -> str:
@@ -93,7 +94,7 @@ def _block_text(block: Json) -> str:
 
 
 def text_of(payload: Payload) -> str:
-    return flatten(value_of(payload))
+    return payload if isinstance(payload, str) else flatten(value_of(payload))
 
 
 def head_of(payload: Payload, size: int) -> str:
@@ -120,7 +121,7 @@ def epoch(stamp: Stamp) -> float | None:
 
 
 def iso(seconds: float | None) -> str | None:
-    return None if seconds is None else strftime("%Y-%m-%dT%H:%M:%SZ", gmtime(seconds))
+    return None if seconds is None else f"{(_NAIVE_START + timedelta(0, int(seconds))).isoformat()}Z"
 
 
 # A field of an odd type reads as absent, so that it does not cost the record around it.

@@ -239,11 +239,11 @@ BUDGET_RESULTS: dict[BudgetKind, Wording] = {
     ),
     "context": Wording(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
 }
-NOTICE_HINT = re.compile(
-    rb" (?:not (?:found|exist|regis|avail|defined|a valid)|such (?:tool|func)|disabled|tool\b|function\b|call:"
-    rb"|web search exc|limit|too long|don't exist)|_uses_exc"
+NOTICE_HINTS = (
+    *(" not found", " not exist", " not regis", " not avail", " not defined", " not a valid", " don't exist"),
+    *(" disabled", " tool", " function", " call:", " web search exc", " limit", " too long", "_uses_exc"),
 )
-"""Part of every text in UNKNOWN_TOOL and BUDGET_RESULTS, and far cheaper to look for in a result's raw bytes."""
+"""Every text in UNKNOWN_TOOL and BUDGET_RESULTS holds one. They are far cheaper to find in a result's raw bytes."""
 STEP_CAP_NOTICE = Wording(
     r"You've reached the maximum number of tool-calling iterations",
     r"Now it's time you MUST give your absolute best final answer",

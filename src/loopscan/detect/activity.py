@@ -14,7 +14,7 @@ from loopscan import wording
 from loopscan.detect.roles import EDIT_TOOLS, SELF_REPORTS, SHELL_TOOLS, Role, pauses, role_of
 from loopscan.detect.volatile import same_but_for_noise
 from loopscan.events import Call, Run
-from loopscan.payloads import canonical, head_of, text_of, value_of
+from loopscan.payloads import canonical, head_of, text_of
 from loopscan.settings import Settings
 
 Verdict = Literal["ok", "failed", "unknown", "blocked", "unchanged", "not-run"]
@@ -27,7 +27,8 @@ _SYNONYMS = {
     "cmd": "command",
 }
 _SHELL_NARRATION = ("description", "justification", "explanation")
-_RESPELLED = re.compile("|".join(f'"{key}"' for key in (*_SYNONYMS, *_SHELL_NARRATION)).encode())
+# JSON inside a string is as the model typed it, spaces and all.
+_RESPELLED = re.compile(rf'"(?:\{{|(?:{"|".join((*_SYNONYMS, *_SHELL_NARRATION))})")'.encode())
 _SUMMED_BYTES = 2000
 """Longer arguments rarely share a length by chance."""
 _FAR = 40
@@ -56,7 +57,7 @@ def verdict_on(call: Call) -> Verdict:
 
 
 def signature_of(call: Call) -> bytes:
-    arguments = value_of(call.arguments)
+    arguments = call.decoded_arguments()
     if isinstance(arguments, dict):
         ignored = _SHELL_NARRATION if call.name.lower() in SHELL_TOOLS else ()
         if ignored or not _SYNONYMS.keys().isdisjoint(arguments):
@@ -154,7 +155,7 @@ class Activity:
     def arguments(self, index: int) -> Any:
         index = self.first_of.get(index, index)
         if index not in self._arguments:
-            self._arguments[index] = value_of(self.calls[index].arguments)
+            self._arguments[index] = self.calls[index].decoded_arguments()
         return self._arguments[index]
 
     def role(self, index: int) -> Role:

@@ -41,7 +41,8 @@ def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
     session = case.session
     found: list[tuple[BudgetKind | None, Event]] = []
     for turn in case.cut:
-        found.append(("output-tokens" if turn.stop == "length" else wording.budget_in(turn.error[: wording.HEAD]), turn))
+        is_capped = turn.stop == "length"
+        found.append(("output-tokens" if is_capped else wording.budget_in(turn.error[: wording.HEAD]), turn))
     for call in case.notices:
         text = text_of(call.result) if len(call.result) < 400 else ""
         found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]

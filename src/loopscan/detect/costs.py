@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import astuple
-
-from loopscan.events import Turn
+from loopscan.events import Turn, Usage
 from loopscan.findings import Cost, Spend
 from loopscan.payloads import count
 from loopscan.redact import Redactor
 
-_NO_SPEND = Spend("", 0, 0, 0, 0)
 _ABSURD_BITS = 48
 """A count with a bit beyond these is negative or absurd."""
 
 
 def add_up(cost: Cost, turns: Iterable[Turn], redactor: Redactor) -> None:
     """What the log leaves unpriced is kept by model, to be estimated once the price table is at hand."""
-    unpriced: dict[str, Spend] = {}
-    model, spend = None, _NO_SPEND
+    unpriced: dict[str, list[Usage]] = {}
+    model = None
+    own: list[Usage] = []
     tokens_in = tokens_out = 0
     dollars = 0.0
     for turn in turns:
@@ -29,17 +27,12 @@ def add_up(cost: Cost, turns: Iterable[Turn], redactor: Redactor) -> None:
             tokens_out += usage.output
             continue
         if turn.model != model:
-            model = turn.model
-            spend = unpriced.get(model) or unpriced.setdefault(model, Spend(redactor.name(model), 0, 0, 0, 0))
-        spend.input += usage.input
-        spend.output += usage.output
-        spend.cache_read += usage.cache_read
-        spend.cache_write += usage.cache_write
+            own = unpriced.setdefault(model := turn.model, [])
+        own.append(usage)
     if (tokens_in | tokens_out) >> _ABSURD_BITS:
         tokens_in, tokens_out = count(tokens_in), count(tokens_out)
-    for spend in unpriced.values():
-        if (spend.input | spend.output | spend.cache_read | spend.cache_write) >> _ABSURD_BITS:
-            spend = Spend(spend.model, *map(count, astuple(spend)[1:]))
+    for model, usages in unpriced.items():
+        spend = _spend(redactor.name(model), usages)
         if spend.input or spend.output:
             cost.unpriced.append(spend)
             tokens_in += spend.input
@@ -47,3 +40,15 @@ def add_up(cost: Cost, turns: Iterable[Turn], redactor: Redactor) -> None:
     if dollars:
         cost.cost_usd = round(min(dollars, 1e12), 6)
     cost.input_tokens, cost.output_tokens = tokens_in or None, tokens_out or None
+
+
+def _spend(model: str, usages: list[Usage]) -> Spend:
+    tokens_in = tokens_out = read = written = 0
+    for usage in usages:
+        tokens_in += usage.input
+        tokens_out += usage.output
+        read += usage.cache_read
+        written += usage.cache_write
+    if (tokens_in | tokens_out | read | written) >> _ABSURD_BITS:
+        return Spend(model, count(tokens_in), count(tokens_out), count(read), count(written))
+    return Spend(model, tokens_in, tokens_out, read, written)

@@ -5,7 +5,6 @@ from loopscan.detect.activity import verdict_on
 from loopscan.detect.roles import role_of
 from loopscan.events import Call, Run
 from loopscan.findings import Outcome
-from loopscan.payloads import value_of
 
 _FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete", "sessions_yield"})
 _MOVED_ON = 3
@@ -29,7 +28,7 @@ def delivered_otherwise(run: Run, after: int = 0) -> bool:
 
 def _is_message(call: Call) -> bool:
     speaks = call.name == "tts" or any(word in call.name.lower() for word in ("message", "send", "reply", "spawn"))
-    return speaks and role_of(call.name, value_of(call.arguments)) != "read" and verdict_on(call) == "ok"
+    return speaks and role_of(call.name, call.decoded_arguments()) != "read" and verdict_on(call) == "ok"
 
 
 def ended_in_silence(run: Run) -> bool:

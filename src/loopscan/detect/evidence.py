@@ -10,7 +10,7 @@ from loopscan.detect.incident import Incident
 from loopscan.detect.roles import shell_command
 from loopscan.events import Call, Event, Origin, Run, Turn
 from loopscan.findings import Evidence, Quote
-from loopscan.payloads import obj, text_of, value_of
+from loopscan.payloads import obj, text_of
 from loopscan.redact import Redactor
 
 _VARIATIONS = 3
@@ -32,7 +32,7 @@ class Quoter:
     def arguments(self, call: Call) -> str:
         if not call.arguments:
             return "(arguments not recorded)"
-        arguments = value_of(call.arguments)
+        arguments = call.decoded_arguments()
         command = shell_command(call.name, arguments)
         return self.text(command) if command else self._json(arguments)
 
@@ -58,7 +58,7 @@ class Quoter:
         distinct = sorted(distinct, key=lambda call: call.step)[:most]
         if len(distinct) < 2:
             return []
-        fields = [obj(value_of(call.arguments)) for call in distinct]
+        fields = [obj(call.decoded_arguments()) for call in distinct]
         if len({call.name for call in distinct}) > 1 or not all(fields) or shell_command(calls[0].name, fields[0]):
             return [self.call(call) for call in distinct]
         differing = {key for own in fields for key in own if any(own[key] != other.get(key) for other in fields)}
@@ -99,5 +99,5 @@ def _largest_result(incident: Incident, runs: list[Run]) -> Call | None:
     start, end = incident.events[0].step, incident.events[-1].step
     recent = runs[max(0, incident.run - 50) : (incident.last_run or incident.run) + 1]
     since = max((m.step for run in recent for m in run.markers if m.kind == "compaction" and m.step < start), default=0)
-    calls = (call for run in recent for call in run.calls if since < call.step < end and call.result)
+    calls = [call for run in recent for call in run.calls if since < call.step < end and call.result]
     return max(calls, key=lambda call: len(call.result), default=None)

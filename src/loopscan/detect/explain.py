@@ -1,5 +1,6 @@
 """Turns incidents into findings: severity, causes, waste, outcome, evidence, and which belong together."""
 
+from bisect import bisect_left
 from collections import Counter
 
 from xxhash import xxh3_64_hexdigest
@@ -9,7 +10,7 @@ from loopscan.detect.causes import causes_of
 from loopscan.detect.costs import add_up
 from loopscan.detect.ending import outcome_of
 from loopscan.detect.evidence import Quoter, evidence_for
-from loopscan.detect.incident import Incident
+from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import enabled, incidents_in
 from loopscan.events import Call, Event, Run, Session, Turn
 from loopscan.findings import Finding, Phase, Waste
@@ -23,9 +24,12 @@ _MOST_RELATED = 20
 
 
 def examine(session: Session, settings: Settings, redactor: Redactor) -> list[tuple[Finding, Incident]]:
-    incidents = incidents_in(session, settings)
-    if not incidents:
-        return []
+    case = Case(session, settings)
+    return explained(incidents_in(case), case, redactor)
+
+
+def explained(incidents: list[Incident], case: Case, redactor: Redactor) -> list[tuple[Finding, Incident]]:
+    session, settings = case.session, case.settings
     stops: dict[int, list[Incident]] = {}
     for incident in incidents:
         if incident.category == "budget":
@@ -33,19 +37,19 @@ def examine(session: Session, settings: Settings, redactor: Redactor) -> list[tu
                 stops.setdefault(run, []).append(incident)
     shown = enabled(settings) if settings.select or settings.ignore else None
     quoter = Quoter(redactor, session.source)
-    explained = {
+    pairs = {
         id(incident): (_finding(incident, session, _stops_met(incident, stops), quoter, redactor), incident)
         for incident in incidents
         if shown is None or incident.detector in shown
     }
-    for finding, incident in explained.values():
+    for finding, incident in pairs.values():
         for stop in _stops_met(incident, stops):
-            if stop is not incident and id(stop) in explained and incident.category != "budget":
-                other = explained[id(stop)][0]
+            if stop is not incident and id(stop) in pairs and incident.category != "budget":
+                other = pairs[id(stop)][0]
                 finding.related.append(other.id)
                 if len(other.related) < _MOST_RELATED:
                     other.related.append(finding.id)
-    return list(explained.values())
+    return list(pairs.values())
 
 
 def _last_run(incident: Incident) -> int:
@@ -154,8 +158,9 @@ def _phases(calls: list[Call], runs: list[Run], quoter: Quoter) -> list[Phase]:
     is_blocked = False
     for call in calls:
         if previous is None or call.result != previous.result:
-            is_blocked = verdict_on(call) == "blocked"
-        is_compacted = previous is not None and any(previous.step < step < call.step for step in compactions[-200:])
+            is_blocked = call.status != "ok" and verdict_on(call) == "blocked"
+        earlier = previous.step if previous and compactions else call.step
+        is_compacted = bisect_left(compactions, earlier) < bisect_left(compactions, call.step)
         if not phases or (
             len(phases) < _MOST_PHASES and (is_compacted or is_blocked != (phases[-1].name == "blocked"))
         ):

@@ -213,7 +213,8 @@ def _acted(start: int, end: int, activity: Activity) -> bool:
 
 
 def _cut_rewrites(case: Case) -> Found:
-    for run in case.by_run(case.cut) if len(case.cut) >= _CUT_REWRITES else ():
+    turns = [turn for turn in case.cut if turn.calls and turn.stop == "length"]
+    for run in case.by_run(turns) if len(turns) >= _CUT_REWRITES else ():
         activity = case.activity(run)
         calls = activity.calls
         cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]

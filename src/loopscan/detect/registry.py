@@ -18,7 +18,6 @@ from loopscan.detect import (
 from loopscan.detect.incident import Case, Detector, Incident
 from loopscan.detect.joining import joined
 from loopscan.errors import LoopscanError
-from loopscan.events import Session
 from loopscan.settings import Settings
 
 # Each with the names under which it reports, which `--select` and `--ignore` take.
@@ -51,9 +50,9 @@ def enabled(settings: Settings) -> list[str]:
     return [name for name in NAMES if name in chosen]
 
 
-def incidents_in(session: Session, settings: Settings) -> list[Incident]:
+def incidents_in(case: Case) -> list[Incident]:
     """All detectors always run, so that hiding one does not change what the others say."""
-    case, incidents = Case(session, settings), []
+    incidents = []
     for detector, _ in DETECTORS:
         for incident in detector(case):
             incidents.append(incident)

@@ -63,6 +63,8 @@ _SEND_WORD = re.compile(r"(?:^|[/_.-])(?:create|send|sendmail|post|publish|comme
 _NOT_SENDERS = _words(
     "conda mamba docker npm pnpm yarn bun npx uv git cargo mkdir touch cp mv rm chmod pytest make tmux"
 )
+_WORDS_READ = 24
+_STRONGEST_FIRST: tuple[Role, ...] = "send", "action", "read"
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _QUOTED = re.compile(r"'[^']*+'?|\"[^\"]*+\"?")
 _SHELL_WRAPPER = re.compile(r"\S{0,20}sh -l?c ['\"]?")
@@ -74,10 +76,13 @@ _HTTP_QUESTION = re.compile(r"search|query|graphql|login|token|completions|embed
 def shell_command(name: str, arguments: Any) -> str | None:
     if name.lower() not in SHELL_TOOLS:
         return None
-    command = next((arguments[key] for key in _COMMAND_FIELDS if key in obj(arguments)), None)
-    if isinstance(command, list):
-        return " ".join(map(str, command))
-    return command if isinstance(command, str) else None
+    for key in _COMMAND_FIELDS if isinstance(arguments, dict) else ():
+        if key in arguments:
+            command = arguments[key]
+            if isinstance(command, list):
+                return " ".join(map(str, command))
+            return command if isinstance(command, str) else None
+    return None
 
 
 def role_of(name: str, arguments: Any) -> Role:
@@ -125,6 +130,7 @@ def _role_of_tool(name: str, verb: str) -> Role:
     return "read" if "plan" in words else role
 
 
+@lru_cache(maxsize=128)  # agents run the same few commands all day
 def _role_of_command(command: str) -> Role:
     if wrapper := _SHELL_WRAPPER.match(command):
         command = command[wrapper.end() :]
@@ -132,8 +138,14 @@ def _role_of_command(command: str) -> Role:
         return "poll"
     # Only what is typed as a command counts, not quoted text or a here-document.
     typed = _QUOTED.sub("''", command.partition("<<")[0])
-    roles = {_role_of_words(part.split(), part, command) for part in _SEPARATOR.split(typed) if part.strip()}
-    return next((role for role in ("send", "action", "read") if role in roles), "wait")
+    roles = set()
+    for part in _SEPARATOR.split(typed):
+        if words := part.split(None, _WORDS_READ):
+            roles.add(_role_of_words(words, part, command))
+    for role in _STRONGEST_FIRST:
+        if role in roles:
+            return role
+    return "wait"
 
 
 def _role_of_words(words: list[str], part: str, command: str) -> Role:

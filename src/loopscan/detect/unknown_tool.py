@@ -8,7 +8,7 @@ from loopscan import wording
 from loopscan.detect.activity import verdict_on
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.events import Call, Event, Offer, Turn
-from loopscan.payloads import obj, text_of, value_of
+from loopscan.payloads import obj, text_of
 
 _ALIASES = {"bash": "exec", "shell": "exec"}
 _DECORATION = re.compile(r"^(?:functions?|tools?|default_api)[.:/_]|<\|.*|:\d+$", re.S)
@@ -41,7 +41,7 @@ def _unknown_name(call: Call, given: Offer | None, is_notice: bool) -> str | Non
         named = wording.named_tool(wording.UNKNOWN_TOOL.opens(text_of(call.result)))
         if named is not None and named.strip() in (call.name.strip(), call.name.rpartition(".")[2]):
             return call.name
-        if named and named in (obj(value_of(call.arguments)).get(field) for field in _DISPATCH_FIELDS):
+        if named and named in (obj(call.decoded_arguments()).get(field) for field in _DISPATCH_FIELDS):
             return named
     offer = call.turn.offer if call.turn.offer and call.turn.offer.complete else given
     if offer is None or call.hosted or call.name in offer.names or (given and call.name in given.names):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-# Text that a guard or harness appends to a result.
-_NOTE = re.compile(
-    r"\[(?:System note: Tool-loop|Tool loop (?:warning|hard stop)|hermes note|BUDGET|LOOP DETECTED)|<system-reminder>"
-)
+# Text that a guard or harness appends to a result, by its first character.
+_NOTES = {
+    "[": re.compile(r"\[(?:System note: Tool-loop|Tool loop (?:warning|hard stop)|hermes note|BUDGET|LOOP DETECTED)"),
+    "<": re.compile(r"<system-reminder>"),
+}
 # Values that are noise by their shape.
 _SHAPES = (
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?",
@@ -39,8 +40,11 @@ _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def without_notes(text: str) -> str:
-    note = _NOTE.search(text, max(1, len(text) - _LONGEST_NOTE))
-    return (text[: note.start()] if note else text).rstrip()
+    earliest = max(1, len(text) - _LONGEST_NOTE)
+    for opening, pattern in _NOTES.items():
+        if (start := text.find(opening, earliest)) > 0 and (note := pattern.search(text, start)):
+            text = text[: note.start()]
+    return text.rstrip()
 
 
 def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
@@ -72,14 +76,16 @@ def is_bare_value(text: str) -> bool:
 
 
 def _common_length(one: str, i: int, other: str, j: int) -> int:
-    length, step, most = 0, 64, min(len(one) - i, len(other) - j)
-    while step:
-        if length + step <= most and other.startswith(one[i + length : i + length + step], j + length):
-            length += step
-            step *= 2 if length + 64 == 2 * step else 1  # grows only while nothing has differed yet
-        else:
-            step //= 2
-    return length
+    """Compares ever longer stretches, and reads the place of the difference off their exclusive or."""
+    length, step, most = 0, 128, min(len(one) - i, len(other) - j)
+    while length < most:
+        end = min(length + step, most)
+        left, right = one[i + length : i + end], other[j + length : j + end]
+        if left != right:
+            difference = int.from_bytes(left.encode("utf-32-be")) ^ int.from_bytes(right.encode("utf-32-be"))
+            return end - (difference.bit_length() + 31) // 32
+        length, step = end, min(2 * step, 1024)
+    return most
 
 
 def _end_of_noise(text: str, at: int, shared: int) -> int:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from loopscan.detect.costs import add_up
-from loopscan.detect.incident import Incident
+from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in
 from loopscan.events import Call, Session
 from loopscan.findings import SessionResult, Waste
@@ -106,7 +106,7 @@ def replay_session(
     session: Session, result: SessionResult, _: object, guards: Guards, settings: Settings, tune: bool
 ) -> tuple[list[Replay], list[Replay]]:
     """The replays that were asked for, and those of the settings to choose among."""
-    incidents = incidents_in(session, settings)
+    incidents = incidents_in(Case(session, settings))
     trial = _Trial(session, result, incidents, Redactor(settings.redact))
     asked = [trial.cap("max-turns", guards.max_turns), trial.cap("max-tool-calls", guards.max_tool_calls)]
     choices = []

@@ -62,7 +62,9 @@ class SessionBuilder:
             heappush(self._behind.setdefault(id, []), (-later.turn.step, later.step, later))
         return call
 
-    def result(self, at: int, time: Stamp, id: str, name: str, content: Payload, status: Status) -> Call | None:
+    def result(
+        self, at: int, time: Stamp, id: str, name: str, content: Payload, status: Status, exit_code: int | None = None
+    ) -> Call | None:
         """Answer the call with this id. With no such call, a named result stands for one that the log dropped."""
         call = self._waiting.pop(id, None)
         if call is None:
@@ -78,6 +80,8 @@ class SessionBuilder:
         call.result = content
         call.result_at = at
         call.result_time = time
+        if exit_code is not None:
+            call.exit_code = exit_code
         return call
 
     def is_waiting(self, id: str) -> bool:

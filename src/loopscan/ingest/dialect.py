@@ -14,10 +14,12 @@ from loopscan.payloads import Json, loads, obj
 class Context:
     """What a reader may use and report beyond its documents."""
 
+    __slots__ = ("links", "members", "sides")
+
     def __init__(self, sides: list[File]) -> None:
         self.links: set[str] = set()
         """Units that report the same link hold parts or copies of one session, and are read again as one unit."""
-        self.sides = {side.path: side for side in sides}
+        self.sides = {side.path: side for side in sides} if sides else {}
         self.members: dict[str, Data] = {}
         """Files unpacked from archives, among which the side files of their neighbours are."""
 

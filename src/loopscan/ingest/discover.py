@@ -4,6 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from operator import attrgetter
+from stat import S_ISDIR, S_ISREG
 
 from msgspec import Struct
 
@@ -22,15 +24,20 @@ _SKIPPED_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 _EVENT_FILE = re.compile(r"event-\d{5,}-[\w-]+\.json")
 _SIDE_ENDINGS = ("sessions.json", ".trajectory.jsonl", "result.json", "base_state.json", "-wal")
 _EVENT_FOLDERS = ("events", "event_cache")
+_NAME = attrgetter("name")
 
 
 class File(Struct, frozen=True, order=True, gc=False):
     path: str
     size: int
-    state: str
+    state: int | str
     """With the size and `changed`, differs whenever the content may differ."""
     changed: int = 0
     """When, in nanoseconds."""
+
+
+Listed = tuple[File, str, str]
+"""With its folder and name."""
 
 
 class Unit(Struct, gc=False):
@@ -45,7 +52,8 @@ class Unit(Struct, gc=False):
 
     @property
     def size(self) -> int:
-        return sum([file.size for file in self.files])
+        files = self.files
+        return files[0].size if len(files) == 1 else sum([file.size for file in files])
 
 
 class Discovery(Struct):
@@ -102,7 +110,7 @@ def _unit_key(folder: str, name: str) -> str:
 
 
 def _local_file(path: str, stat: os.stat_result) -> File:
-    return File(path, stat.st_size, f"{stat.st_ino} {stat.st_mtime_ns}", stat.st_ctime_ns)
+    return File(path, stat.st_size, stat.st_ino << 64 ^ stat.st_mtime_ns, stat.st_ctime_ns)
 
 
 class _Walk:
@@ -130,9 +138,10 @@ class _Walk:
 
     def _is_new(self, stat: os.stat_result) -> bool:
         """False for a link to something already seen, which also ends link cycles."""
-        before = len(self._seen)
-        self._seen.add((stat.st_dev, stat.st_ino))
-        return len(self._seen) > before or not stat.st_ino
+        if (identity := (stat.st_dev, stat.st_ino)) in self._seen:
+            return not stat.st_ino
+        self._seen.add(identity)
+        return True
 
     def _add_piped(self, name: str, data: bytes) -> None:
         self.units[name] = Unit([File(name, len(data), "")], [], True, data)
@@ -146,47 +155,46 @@ class _Walk:
             unit.files.append(file)
         return unit
 
-    def _add_listing(self, listing: dict[str, File], folder_of: dict[str, tuple[str, str]]) -> None:
+    def _add_listing(self, listing: list[Listed]) -> None:
         # Most folders have no side file, and looking for one costs more than the rest of discovery.
-        has_sides = any(name.endswith(_SIDE_ENDINGS) for _, name in folder_of.values())
-        for path in sorted(listing):
-            folder, name = folder_of[path]
+        has_sides = any(name.endswith(_SIDE_ENDINGS) for _, _, name in listing)
+        by_path = {file.path: file for file, _, _ in listing} if has_sides else {}
+        for file, folder, name in sorted(listing, key=lambda listed: listed[0].path):
             if name.rpartition(".")[2] in _NEVER_LOGS or name.endswith(".trajectory.jsonl"):
                 self.found.passed_over += 1
             else:
-                sides = [listing[side] for side in side_files(path) if side in listing] if has_sides else []
-                self._group(listing[path], folder, name, sides)
+                sides = [by_path[side] for side in side_files(file.path) if side in by_path] if has_sides else []
+                self._group(file, folder, name, sides)
 
     def _add_folder(self, top: str) -> None:
-        listing: dict[str, File] = {}
-        folder_of: dict[str, tuple[str, str]] = {}
+        listing: list[Listed] = []
         folders = [top]
         while folders:
             folder = folders.pop()
             try:
-                entries = sorted(os.scandir(folder), key=lambda e: e.name) if self._is_new(os.stat(folder)) else []
+                entries = sorted(os.scandir(folder), key=_NAME) if self._is_new(os.stat(folder)) else []
             except OSError as error:
                 self.fail(folder, error)
                 continue
             for entry in entries:
                 try:
-                    if entry.is_dir():
-                        if entry.name not in _SKIPPED_FOLDERS:
-                            folders.append(entry.path)
-                    elif (stat := entry.stat()) and entry.is_file() and self._is_new(stat):
-                        listing[entry.path] = _local_file(entry.path, stat)
-                        folder_of[entry.path] = folder, entry.name
+                    if S_ISREG((stat := entry.stat()).st_mode):
+                        if self._is_new(stat):
+                            listing.append((_local_file(entry.path, stat), folder, entry.name))
+                    elif S_ISDIR(stat.st_mode) and entry.name not in _SKIPPED_FOLDERS:
+                        folders.append(entry.path)
                 except OSError as error:
                     self.fail(entry.path, error)
-        self._add_listing(listing, folder_of)
+        self._add_listing(listing)
 
     def _add_remote(self, url: str) -> None:
-        listing: dict[str, File] = {}
+        listing: list[Listed] = []
         try:
             system, inner = filesystem(url)
-            for name, info in system.find(inner, detail=True).items():
+            for name, info in sorted(system.find(inner, detail=True).items()):
                 path = system.unstrip_protocol(name)
-                listing[path] = File(path, info["size"], str(system.ukey(name)))
+                folder, _, own_name = path.rpartition("/")
+                listing.append((File(path, info["size"], str(system.ukey(name))), folder, own_name))
         except LoopscanError:
             raise
         except Exception as error:  # each store's client has error types of its own
@@ -194,4 +202,4 @@ class _Walk:
             return
         if not listing:
             self.fail(url, FileNotFoundError("nothing found there"))
-        self._add_listing(listing, {path: path.rpartition("/")[::2] for path in listing})
+        self._add_listing(listing)

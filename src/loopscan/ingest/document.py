@@ -3,11 +3,12 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import chain, islice, repeat
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 import orjson
+from msgspec.json import Decoder
 
 from loopscan.events import Origin
 from loopscan.findings import Problem
@@ -15,6 +16,8 @@ from loopscan.ingest.limits import RECORD_BYTES
 from loopscan.payloads import Buffer, Json, loads
 
 T = TypeVar("T")
+Word = TypeVar("Word", bound=str)
+"""A field with few possible values, such as a type."""
 Records = Iterable[tuple[int, Buffer]]
 
 Block = tuple[int, int, Buffer]
@@ -25,6 +28,14 @@ _PROBLEMS_LISTED = 20
 _ODD_FIELDS = 32
 _FENCE_OR_PROMPT = re.compile(rb"```\w*$|\$(?: |$)")
 _ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
+
+
+class Shape(Generic[T]):
+    """Decodes records. In a struct that is generic in `Word`, a known word costs no new string; others still work."""
+
+    def __init__(self, struct: Any, words: str = "") -> None:
+        self.any_words: Decoder[T] = Decoder(struct[str] if words else struct)
+        self.known_words: Decoder[T] = Decoder(struct[Literal[*words.split()]]) if words else self.any_words
 
 
 class Document:
@@ -74,11 +85,11 @@ class Document:
     def objects(self) -> Iterator[tuple[int, Json]]:
         return ((at, value) for at, value in self.values() if isinstance(value, dict))
 
-    def decoded(self, decoder: msgspec.json.Decoder[T]) -> Iterable[tuple[int, T]]:
+    def decoded(self, shape: Shape[T]) -> Iterable[tuple[int, T]]:
         """The records as structs, which skip the fields that nobody asks for. This is the fast way to read."""
         if self.blocks is None:
-            return self._decoded_singly(self.records(), decoder)
-        return chain.from_iterable(self._decoded_at_once(block, decoder) for block in self.blocks())
+            return self._decoded_singly(self.records(), shape.any_words)
+        return chain.from_iterable(map(self._decoded_at_once, self.blocks(), repeat(shape)))
 
     def part(self, records: list[tuple[int, Buffer]]) -> "Document":
         """The same document with only these records."""
@@ -86,17 +97,17 @@ class Document:
         part.hints = self.hints
         return part
 
-    def _decoded_at_once(self, block: Block, decoder: msgspec.json.Decoder[T]) -> Iterable[tuple[int, T]]:
+    def _decoded_at_once(self, block: Block, shape: Shape[T]) -> Iterable[tuple[int, T]]:
         first, lines, data = block
         try:
             # As many values as lines: so no line is blank, and each value's line is known.
-            if len(data) <= RECORD_BYTES and len(values := decoder.decode_lines(data)) == lines:
+            if len(data) <= RECORD_BYTES and len(values := shape.known_words.decode_lines(data)) == lines:
                 return enumerate(values, first)
         except (ValueError, RecursionError):
             pass
-        return self._decoded_singly(enumerate(io.BytesIO(data) if lines > 1 else [data], first), decoder)
+        return self._decoded_singly(enumerate(io.BytesIO(data) if lines > 1 else [data], first), shape.any_words)
 
-    def _decoded_singly(self, records: Records, decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[int, T]]:
+    def _decoded_singly(self, records: Records, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
         for at, record in records:
             try:
                 if len(record) > RECORD_BYTES:
@@ -106,7 +117,7 @@ class Document:
                 if (value := self._salvage(at, record, decoder)) is not None:
                     yield at, value
 
-    def _salvage(self, at: int, record: Buffer, decoder: msgspec.json.Decoder[T]) -> T | None:
+    def _salvage(self, at: int, record: Buffer, decoder: Decoder[T]) -> T | None:
         """Decode a record that `decoder` refused, leaving out the fields that have an odd type."""
         try:
             value = self._parse(record)

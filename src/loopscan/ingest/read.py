@@ -1,6 +1,7 @@
 """Reads one unit: unpack, find the container, recognise the dialect, build the sessions."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 
 from loopscan.errors import LoopscanError, Unreadable
@@ -9,7 +10,7 @@ from loopscan.findings import FileCounts, Problem
 from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, is_packed, load, release
 from loopscan.ingest.containers.text import as_utf8, read_plain, read_structured
 from loopscan.ingest.dialect import Context
-from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.discover import Unit
 from loopscan.ingest.document import Document
 from loopscan.ingest.registry import DIALECTS, dialect
 
@@ -22,6 +23,8 @@ _LOOKS_LIKE_A_LOG = re.compile(
 class UnitReader:
     """After `open`, `sessions` reads lazily; the problems, counts and links are complete once it is exhausted."""
 
+    __slots__ = ("_context", "_documents", "_unit", "files", "links", "problems")
+
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._context = Context(unit.sides)
@@ -31,9 +34,27 @@ class UnitReader:
         self.links = self._context.links
 
     def open(self) -> "UnitReader":
-        for file in self._unit.files:
-            self._open(file)
+        deque(self.opening(), maxlen=0)
         return self
+
+    def opening(self) -> Iterator[None]:
+        """`open`, with a pause after each stage."""
+        piped = self._unit.piped
+        for file in self._unit.files:
+            known, found = len(self.problems), False
+            try:
+                blob = Blob(file.path, piped) if piped is not None and not file.state else load(file.path, file.size)
+                yield
+                found = self._open_packed(blob) if is_packed(blob.data) else self._classify(blob, self._unit.named)
+            except Exception as error:
+                self._fail(file.path, error)
+            if found:
+                self.files.read += 1
+            elif len(self.problems) > known:
+                self.files.failed += 1
+            else:
+                self.files.passed_over += 1
+        yield
 
     def sessions(self) -> Iterator[Session]:
         reader_of: dict[str, int] = {}
@@ -50,21 +71,6 @@ class UnitReader:
 
     def _fail(self, source: str, error: Exception) -> None:
         self.problems.append(Problem(source, None, describe(error)))
-
-    def _open(self, file: File) -> None:
-        known, found = len(self.problems), False
-        try:
-            piped = self._unit.piped
-            outer = Blob(file.path, piped) if piped is not None and not file.state else load(file.path, file.size)
-            found = self._open_packed(outer) if is_packed(outer.data) else self._classify(outer, self._unit.named)
-        except Exception as error:
-            self._fail(file.path, error)
-        if found:
-            self.files.read += 1
-        elif len(self.problems) > known:
-            self.files.failed += 1
-        else:
-            self.files.passed_over += 1
 
     def _open_packed(self, outer: Blob) -> bool:
         found = False

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from loopscan import wording
 from loopscan.detect.activity import same_outcome, verdict_on
 from loopscan.detect.evidence import calls_before
-from loopscan.detect.incident import Incident
+from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in
 from loopscan.detect.roles import VERBS
 from loopscan.detect.storm import is_automatic
@@ -18,7 +18,7 @@ from loopscan.events import Call, Marker, Run, Session, Turn
 from loopscan.ingest.dialects import excerpt as lines
 from loopscan.ingest.discover import File, Unit
 from loopscan.ingest.read import UnitReader
-from loopscan.payloads import Payload, text_of, value_of
+from loopscan.payloads import Payload, text_of
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
 
@@ -41,7 +41,7 @@ def make_excerpt(session: Session, incident: Incident, settings: Settings) -> by
 def _shows(data: bytes, incident: Incident, settings: Settings) -> bool:
     reader = UnitReader(Unit([File("excerpt", len(data), "")], [], True, data))
     wanted = incident.detector, incident.kind, incident.severity == "info"
-    found = (each for session in reader.open().sessions() for each in incidents_in(session, settings))
+    found = (each for session in reader.open().sessions() for each in incidents_in(Case(session, settings)))
     return any((each.detector, each.kind, each.severity == "info") == wanted for each in found)
 
 
@@ -107,7 +107,7 @@ class _Draft:
         return line
 
     def _arguments(self, call: Call) -> Any:
-        value = value_of(call.arguments)
+        value = call.decoded_arguments()
         masked = self._redactor.value(value, self._limit)
         if isinstance(value, dict) and isinstance(value.get("action"), str) and value["action"] in VERBS:
             masked["action"] = value["action"]  # part of the tool's name in all but form

@@ -74,26 +74,34 @@ class ItemWriter:
         self._turn = None
         return turn
 
-    def write(self, item: Item, at: int, time: Stamp) -> Call | None:
+    def call(self, at: int, time: Stamp, name: str, id: str, arguments: Raw) -> Call:
+        call = self._builder.call(self._turn or self.turn(at, time), at, name, id, arguments)
+        self._open.append(call)
+        return call
+
+    def result(
+        self, at: int, time: Stamp, id: str, name: str, content: Payload, status: Status, exit_code: int | None = None
+    ) -> None:
+        self._turn = None
+        id = id if self._builder.is_waiting(id) else self._id_by_position(id)
+        self._builder.result(at, time, id, name, content, status, exit_code)
+
+    def write(self, item: Item, at: int, time: Stamp) -> None:
         kind, builder = item.kind, self._builder
         if item.opens_turn:
             self._turn = None
         if kind == "call":
             if item.approval and builder.is_waiting(item.approval):
-                return None
-            call = builder.call(self._turn or self.turn(at, time), at, item.name, item.id, item.arguments)
+                return
+            call = self.call(at, time, item.name, item.id, item.arguments)
             call.hosted, call.opaque = item.hosted, item.opaque
-            self._open.append(call)
             if item.served:  # what the model says next, it says knowing the result
                 self._turn = None
             if item.alias:
                 self._aliases[item.alias] = item.id
-            return call
-        if kind == "result":
-            self._turn = None
-            id = item.id if builder.is_waiting(item.id) else self._id_by_position(item)
-            return builder.result(at, time, id, item.name, item.content, item.status)
-        if kind == "text":
+        elif kind == "result":
+            self.result(at, time, item.id, item.name, item.content, item.status)
+        elif kind == "text":
             self.turn(at, time).text += text_of(item.content)
         elif kind == "thinking":
             self.turn(at, time).thinking = item.content or " "
@@ -102,12 +110,11 @@ class ItemWriter:
             builder.user(at, time, item.content)
         elif kind == "compaction":
             builder.marker(at, time, "compaction")
-        return None
 
-    def _id_by_position(self, result: Item) -> str:
+    def _id_by_position(self, id: str) -> str:
         """Clients rewrite ids, and legacy function calls have none."""
-        if result.id in self._aliases:
-            return self._aliases[result.id]
+        if id in self._aliases:
+            return self._aliases[id]
         while self._open and (self._open[0].status != "unanswered" or self._open[0].hosted):
             del self._open[0]
-        return self._open[0].id if self._open else result.id
+        return self._open[0].id if self._open else id

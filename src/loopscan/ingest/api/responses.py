@@ -43,7 +43,7 @@ def read_item(item: Mapping[str, Any]) -> list[Item]:
     if kind == "function_call" or kind == "custom_tool_call":
         name, namespace, id = string(item.get("name")), string(item.get("namespace")), string(item.get("call_id"))
         arguments = as_arguments(item.get("arguments", item.get("input")))
-        call = Item("call", "", _qualified(namespace, name), id, arguments, alias=string(item.get("id")))
+        call = Item("call", "", qualified(namespace, name), id, arguments, alias=string(item.get("id")))
         # xAI reports its own tools as custom calls, under a declared `x_search`.
         call.hosted = kind == "custom_tool_call" and (name.startswith("x_") or id.startswith("xs_"))
         return [call]
@@ -59,7 +59,7 @@ def read_item(item: Mapping[str, Any]) -> list[Item]:
     return _read_rare_item(string(kind), item)
 
 
-def _qualified(namespace: str, name: str) -> str:
+def qualified(namespace: str, name: str) -> str:
     return f"{namespace}.{name}" if namespace and namespace != name else name
 
 

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
+
+from msgspec import Struct
 
 from loopscan.errors import Unreadable, missing_extra
 from loopscan.ingest import limits
@@ -17,10 +19,12 @@ Data = bytes | mmap.mmap
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 _GZIP, _ZSTD, _ZIP, _XZ, _BZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zXZ\0", b"BZh"
+_PACKERS = _GZIP, _ZSTD, _ZIP, _XZ, _BZIP
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _CHUNK = 1 << 22
 
 
-class Blob(NamedTuple):
+class Blob(Struct, frozen=True, gc=False):
     source: str
     data: Data
     on_disk: bool = False
@@ -45,11 +49,14 @@ def load(path: str, size: int) -> Blob:
         system, inner = filesystem(path)
         with system.open(inner, "rb") as stream:
             return Blob(path, _spool(stream))
-    with io.FileIO(path) as file:
-        if size > limits.IN_MEMORY_BYTES and os.fstat(file.fileno()).st_size:
-            return Blob(path, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), True)
-        data = file.read(size + 1)  # spares `readall` its system calls, unless the file has changed
-        return Blob(path, data if len(data) == size else data + file.readall(), True)
+    file = os.open(path, _READ_BYTES)  # a file object would cost a small log two more system calls
+    try:
+        if size > limits.IN_MEMORY_BYTES and os.fstat(file).st_size:
+            return Blob(path, mmap.mmap(file, 0, access=mmap.ACCESS_READ), True)
+        data = os.read(file, size + 1)
+        return Blob(path, data if len(data) == size else data + io.FileIO(file, closefd=False).readall(), True)
+    finally:
+        os.close(file)
 
 
 def release(data: Data) -> None:
@@ -59,7 +66,7 @@ def release(data: Data) -> None:
 
 
 def is_packed(data: Data) -> bool:
-    return data[:6].startswith((_GZIP, _ZSTD, _ZIP, _XZ, _BZIP)) or data[257:262] == b"ustar"
+    return data[:6].startswith(_PACKERS) or data[257:262] == b"ustar"
 
 
 class Unpacker:

@@ -5,20 +5,20 @@ lines. Forks and side questions copy history into other files.
 """
 
 from collections.abc import Iterator
+from typing import Generic
 
 from msgspec import Raw, Struct, field
-from msgspec.json import Decoder
 
 from loopscan.events import BudgetKind, Offer, Session, Status, Stop, Turn, Usage
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
-from loopscan.ingest.document import Document
+from loopscan.ingest.document import Document, Shape, Word
 from loopscan.payloads import NOTHING, Json, Stamp, amount, count, dig, obj, string, text_of, value_of
 from loopscan.wording import budget_in
 
 
-class _Block(Struct, gc=False):
-    type: str = ""
+class _Block(Struct, Generic[Word], gc=False):
+    type: Word | None = None
     text: str = ""
     thinking: Raw = NOTHING
     id: str = ""
@@ -36,16 +36,16 @@ class _Usage(Struct, gc=False):
     cache_creation_input_tokens: int = 0
 
 
-class _Message(Struct, gc=False):
-    id: str = ""
+class _Message(Struct, Generic[Word], gc=False):
     model: str = ""
-    content: list[_Block] | str = ""
-    stop_reason: str | None = None
+    id: str = ""
+    content: list[_Block[Word]] | str = ""
+    stop_reason: Word | None = None
     usage: _Usage | None = None
 
 
-class _Record(Struct, gc=False, rename="camel"):
-    type: str = ""
+class _Record(Struct, Generic[Word], gc=False, rename="camel"):
+    type: Word | None = None
     subtype: str = ""
     uuid: str = ""
     timestamp: Stamp = None
@@ -59,7 +59,7 @@ class _Record(Struct, gc=False, rename="camel"):
     is_api_error_message: bool = False
     error: Raw = NOTHING
     attachment: Raw = NOTHING
-    message: _Message | None = None
+    message: _Message[Word] | None = None
     # Only in a stream's first and last record.
     tools: tuple[str, ...] = ()
     errors: Raw = NOTHING
@@ -68,7 +68,12 @@ class _Record(Struct, gc=False, rename="camel"):
     total_cost: float | None = field(default=None, name="total_cost_usd")
 
 
-_DECODER = Decoder(_Record)
+_SHAPE: Shape[_Record[str]] = Shape(
+    _Record,
+    """user assistant system summary progress attachment result stream_event rate_limit_event file-history-snapshot
+    queue-operation last-prompt ai-title custom-title permission-mode pr-link text thinking redacted_thinking image
+    document tool_use tool_result end_turn stop_sequence max_tokens""",
+)
 _STOPS: dict[str | None, Stop] = {
     "end_turn": "end",
     "stop_sequence": "end",
@@ -131,7 +136,7 @@ def _read_records(
     origin = document.origin
     document.noisy = "session_id" in next(filter(recognises, document.head()))
     earlier, key, conversation = frozenset(seen), None, None
-    for at, record in document.decoded(_DECODER):
+    for at, record in document.decoded(_SHAPE):
         kind, message = record.type, record.message
         if message is None and kind not in ("system", "result", "attachment"):
             continue
@@ -160,7 +165,7 @@ def _read_records(
     seen.update(id for each in conversations.values() for id in each.turns if id)
 
 
-def _read_response(record: _Record, message: _Message, at: int, conversation: _Conversation) -> None:
+def _read_response(record: _Record[str], message: _Message[str], at: int, conversation: _Conversation) -> None:
     builder, content = conversation.builder, message.content
     blocks = [_Block("text", content)] if isinstance(content, str) else content
     if message.model == "<synthetic>" or record.is_api_error_message:
@@ -188,7 +193,7 @@ def _read_response(record: _Record, message: _Message, at: int, conversation: _C
             turn.thinking = block.thinking
 
 
-def _read_user(record: _Record, message: _Message, at: int, builder: SessionBuilder) -> None:
+def _read_user(record: _Record[str], message: _Message[str], at: int, builder: SessionBuilder) -> None:
     content = message.content
     if not isinstance(content, str):
         answered = False
@@ -212,7 +217,7 @@ def _read_user(record: _Record, message: _Message, at: int, builder: SessionBuil
         builder.prompt(at, record.timestamp, content)
 
 
-def _read_notice(record: _Record, at: int, conversation: _Conversation) -> None:
+def _read_notice(record: _Record[str], at: int, conversation: _Conversation) -> None:
     builder, time = conversation.builder, record.timestamp
     if record.subtype in ("compact_boundary", "microcompact_boundary"):
         builder.marker(at, time, "compaction")
@@ -225,7 +230,7 @@ def _read_notice(record: _Record, at: int, conversation: _Conversation) -> None:
         _read_result(record, at, builder)
 
 
-def _read_result(result: _Record, at: int, builder: SessionBuilder) -> None:
+def _read_result(result: _Record[str], at: int, builder: SessionBuilder) -> None:
     if budget := _RESULT_BUDGETS.get(result.subtype) or budget_in(result.terminal_reason or ""):
         builder.marker(at, None, "budget", result.errors or result.subtype, budget)
     # Streamed lines keep the output count from the start of each response; only this total has the real one.

@@ -6,68 +6,88 @@ wall time. A fork or subagent may begin with a replay of its parent.
 
 import re
 from collections.abc import Iterator
-from typing import Any, TypedDict
+from typing import Any, Generic
 
 from msgspec import Raw, Struct
-from msgspec.json import Decoder
+from msgspec.structs import asdict
 
-from loopscan.events import Call, Session, Usage
+from loopscan.events import Session, Status, Usage
 from loopscan.ingest.api.items import ItemWriter
-from loopscan.ingest.api.responses import read_item
+from loopscan.ingest.api.responses import qualified, read_item
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
-from loopscan.ingest.document import Document
-from loopscan.payloads import NOTHING, Json, Stamp, dig, flatten, obj, string
+from loopscan.ingest.document import Document, Shape, Word
+from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, count, dig, flatten, obj, string, value_of
 
 
-class _Tokens(Struct, gc=False):
+class _Total(Struct, gc=False):
     input_tokens: int = 0
-    cached_input_tokens: int = 0
     output_tokens: int = 0
     total_tokens: int = 0
 
 
+class _Last(Struct, gc=False):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+
+
 class _TokenCount(Struct, gc=False):
-    total_token_usage: _Tokens | None = None
-    last_token_usage: _Tokens | None = None
+    total_token_usage: _Total | None = None
+    last_token_usage: _Last | None = None
 
 
-class _Payload(TypedDict, total=False):
+class _Part(Struct, gc=False):
+    text: str = "[attachment]"
+
+
+class _Payload(Struct, Generic[Word], gc=False):
     """Only the fields that are used; reasoning, instructions and echoes are skipped unparsed."""
 
-    type: str
-    role: str
-    content: Raw
-    name: str
-    namespace: str | None
-    call_id: str | None
-    arguments: Any
-    input: Any
-    action: Any
-    output: Raw
-    info: _TokenCount | None
-    model: str
-    reason: str
-    error: Any
-    codex_error_info: Any
-    message: Raw
+    type: Word | None = None
+    role: Word | None = None
+    content: tuple[_Part, ...] | str | None = None
+    name: str = ""
+    namespace: str | None = None
+    arguments: Raw = NOTHING
+    call_id: str | None = None
+    output: Raw = NOTHING
+    info: _TokenCount | None = None
+    input: Raw = NOTHING
+    action: Any = None
+    model: str = ""
+    reason: str = ""
+    error: Any = None
+    codex_error_info: Any = None
+    message: Raw = NOTHING
 
 
-class _Line(Struct, gc=False):
-    type: str = ""
+class _Line(Struct, Generic[Word], gc=False):
     timestamp: Stamp = None
+    type: Word | None = None
+    payload: _Payload[Word] | None = None
     ordinal: int | None = None
-    payload: _Payload | None = None
 
 
-_DECODER = Decoder(_Line)
+_SHAPE: Shape[_Line[str]] = Shape(
+    _Line,
+    """session_meta response_item event_msg turn_context compacted user assistant developer message reasoning
+    function_call function_call_output custom_tool_call custom_tool_call_output local_shell_call web_search_call
+    tool_search_call tool_search_output ghost_snapshot token_count task_started task_complete turn_aborted error
+    user_message agent_message agent_reasoning agent_reasoning_raw_content context_compacted thread_rolled_back
+    exec_command_end patch_apply_end mcp_tool_call_end web_search_end item_completed""",
+)
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
+_UNDECODED = "arguments", "input"
+_SHORTEST_ARGUMENTS = 8
+"""Anything shorter is one of the ways to write that there are none."""
+_EVENTS = frozenset({"task_started", "task_complete", "turn_aborted", "error"})
 _EXIT = re.compile(rb'(?:Process exited with code|Exit code:|exit_code\\+":) ?(-?\d{1,9})|Process running with session')
 _HEADER = re.compile(
     rb'"Chunk ID: \w+\\nWall time: [\d.]+ seconds\\nProcess exited with code (-?\d{1,9})\\n'
     rb"(?:Original token count: \d+\\n)?Output:\\n"
 )
-_INJECTED = re.compile(rb"<environment_context>|# AGENTS\.md|<user_instructions>|<turn_aborted>")
+_INJECTED = re.compile(r"<environment_context>|# AGENTS\.md|<user_instructions>|<turn_aborted>")
 
 
 def recognises(record: Json) -> bool:
@@ -87,104 +107,119 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
             done.add(id)
             session = Session(id, document.origin.source, "codex")
             session.version, session.provider = string(meta.get("cli_version")), string(meta.get("model_provider"))
-            rollout = _Rollout(document, session, history.get(parent))
-            rollout.read(meta.get("subagent_history_start_ordinal"))
-            history[id] = rollout.history
+            rollout = _Rollout(document, session, history.get(parent, frozenset()))
+            rollout.read(count(meta.get("subagent_history_start_ordinal")))
+            if len(documents) > 1:
+                history[id] = rollout.history()
             yield session
 
 
-_History = set[str | int]
+_History = frozenset[str | int]
 """The call ids and token totals of a rollout, by which a fork's replay of it is recognised."""
 
 
 class _Rollout:
-    def __init__(self, document: Document, session: Session, inherited: _History | None) -> None:
+    __slots__ = ("_builder", "_document", "_inherited", "_task_open", "_totals", "_writer")
+
+    def __init__(self, document: Document, session: Session, inherited: _History) -> None:
         self._document = document
         self._builder = SessionBuilder(session, document.origin)
         self._writer = ItemWriter(self._builder)
         self._inherited = inherited
-        self.history: _History = set(inherited or ())
-        self._total = 0
+        self._totals = [0]
         self._task_open = False
 
-    def read(self, first_own: object) -> None:
-        for at, line in self._document.decoded(_DECODER):
+    def history(self) -> _History:
+        return self._inherited.union(self._totals[1:], (call.id for call in self._builder.session.calls if call.id))
+
+    def read(self, first_own: int) -> None:
+        """The hot loop: the items that fill a rollout are written in place, and the rest go the general way."""
+        writer, inherited = self._writer, self._inherited
+        for at, line in self._document.decoded(_SHAPE):
             payload = line.payload
-            if payload is None or (
-                line.ordinal is not None and isinstance(first_own, int) and line.ordinal < first_own
-            ):
+            if payload is None or (first_own and line.ordinal is not None and line.ordinal < first_own):
                 continue
-            if line.type == "response_item":
-                self._item(payload, at, line.timestamp)
-            elif line.type == "event_msg":
-                self._event(payload, at, line.timestamp)
-            elif line.type == "turn_context":
-                self._writer.model = payload.get("model", "")
-            elif line.type == "compacted":
-                self._builder.marker(at, line.timestamp, "compaction")
+            kind = payload.type
+            if line.type == "event_msg":
+                if kind == "token_count":
+                    self._tokens(payload.info, at, line.timestamp)
+                elif kind in _EVENTS:
+                    self._event(payload, at, line.timestamp)
+            elif line.type != "response_item":
+                if line.type == "turn_context":
+                    writer.model = payload.model
+                elif line.type == "compacted":
+                    self._builder.marker(at, line.timestamp, "compaction")
+            elif kind == "reasoning":
+                writer.turn(at, line.timestamp).thinking = " "
+            elif kind == "message" or kind is None:
+                self._message(payload, at, line.timestamp)
+            elif inherited and payload.call_id in inherited:
+                continue
+            elif kind == "function_call" or kind == "custom_tool_call":
+                name = qualified(payload.namespace, payload.name) if payload.namespace else payload.name
+                arguments = payload.arguments or payload.input
+                if len(arguments) < _SHORTEST_ARGUMENTS:
+                    arguments = as_arguments(value_of(arguments))
+                writer.call(at, line.timestamp, name, payload.call_id or "", arguments)
+            elif kind == "function_call_output" or kind == "custom_tool_call_output":
+                output, status, code = _with_exit_status(payload.output)
+                writer.result(at, line.timestamp, payload.call_id or "", "", output, status, code)
+            else:
+                fields = {key: value for key, value in asdict(payload).items() if value}
+                for item in read_item(fields | {key: value_of(fields[key]) for key in _UNDECODED if key in fields}):
+                    writer.write(item, at, line.timestamp)
 
-    def _item(self, payload: _Payload, at: int, time: Stamp) -> None:
-        if id := payload.get("call_id"):
-            if self._inherited and id in self._inherited:
-                return
-            self.history.add(id)
-        if payload.get("role") == "user":
-            content = payload.get("content", NOTHING)
-            if not _INJECTED.search(content, 0, 80):
-                if self._task_open:
-                    self._builder.session.runs[-1].prompt = content
-                else:
-                    self._builder.prompt(at, time, content)
-                self._task_open = False
-                self._writer.end_turn()
-            return
-        for item in read_item(payload):
-            call = self._writer.write(item, at, time)
-            if call is not None and item.kind == "result":
-                _read_exit_status(call)
+    def _message(self, payload: _Payload[str], at: int, time: Stamp) -> None:
+        text = payload.content or ""
+        if not isinstance(text, str):
+            text = text[0].text if len(text) == 1 else "\n".join([part.text for part in text])
+        if payload.role == "assistant":
+            self._writer.turn(at, time).text += text
+        elif payload.role == "user" and not _INJECTED.search(text, 0, 50):
+            if self._task_open:
+                self._builder.session.runs[-1].prompt = text
+            else:
+                self._builder.prompt(at, time, text)
+            self._task_open = False
+            self._writer.end_turn()
 
-    def _event(self, payload: _Payload, at: int, time: Stamp) -> None:
-        kind = payload.get("type")
-        if kind == "token_count":
-            if info := payload.get("info"):
-                self._tokens(info, at, time)
-        elif kind == "task_started":
+    def _event(self, payload: _Payload[str], at: int, time: Stamp) -> None:
+        if payload.type == "task_started":
             self._builder.prompt(at, time, NOTHING)
             self._writer.end_turn()
             self._task_open = True
-        elif kind == "turn_aborted":
-            reason = payload.get("reason", "")
-            self._builder.marker(at, time, "error" if reason == "budget_limited" else "abort", reason)
-        elif kind == "error" or (kind == "task_complete" and payload.get("error")):
-            error = obj(payload.get("error"))
-            code = payload.get("codex_error_info") or error.get("codex_error_info")
-            message = dig(error, "message") or str(payload.get("message", NOTHING), "utf-8", "replace").strip('"')
+        elif payload.type == "turn_aborted":
+            self._builder.marker(at, time, "error" if payload.reason == "budget_limited" else "abort", payload.reason)
+        elif payload.type == "error" or payload.error:
+            error = obj(payload.error)
+            code = payload.codex_error_info or error.get("codex_error_info")
+            message = dig(error, "message") or str(payload.message, "utf-8", "replace").strip('"')
             self._builder.marker(at, time, "error", f"{flatten(code)} {flatten(message)}".strip())
 
-    def _tokens(self, info: _TokenCount, at: int, time: Stamp) -> None:
+    def _tokens(self, info: _TokenCount | None, at: int, time: Stamp) -> None:
+        if info is None:
+            return
         total, last = info.total_token_usage, info.last_token_usage
-        if total is None or last is None or total.total_tokens == self._total:
+        if total is None or last is None or total.total_tokens == self._totals[-1]:
             return
-        self._total = total.total_tokens
-        if self._inherited and self._total in self._inherited:
+        self._totals.append(total.total_tokens)
+        if total.total_tokens in self._inherited:
             return
-        self.history.add(self._total)
         if total.input_tokens or total.output_tokens:
             self._writer.bill(Usage(last.input_tokens, last.output_tokens, last.cached_input_tokens), at, time)
         elif total.total_tokens:  # on overflow the total is overwritten with the size of the window
             self._builder.marker(at, time, "budget", "the context window is full", "context")
 
 
-def _read_exit_status(call: Call) -> None:
+def _with_exit_status(output: Raw) -> tuple[Raw, Status, int | None]:
     """Also drops the header, so that equal results are equal as they stand."""
-    if isinstance(call.result, str):
-        return
-    output = memoryview(call.result)
-    if header := _HEADER.match(output):
-        call.result, code = Raw(b'"' + output[header.end() :]), header[1]
-    elif found := _EXIT.search(output[-120:] if bytes(output[1:2]) == b"{" else output[:200]):
-        code = found[1]
-    else:
-        return
-    call.exit_code = None if code is None else int(code)
-    call.status = "running" if code is None else "error" if call.exit_code else "ok"
+    view = memoryview(output)
+    if found := _HEADER.match(view):
+        output = Raw(b'"' + view[found.end() :])
+    elif not (found := _EXIT.search(view[-120:] if bytes(view[1:2]) == b"{" else view[:200])):
+        return output, "answered", None
+    if found[1] is None:
+        return output, "running", None
+    code = int(found[1])
+    return output, "error" if code else "ok", code

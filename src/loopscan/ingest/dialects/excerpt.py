@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from loopscan.events import BudgetKind, MarkerKind, Offer, Session, Status, Stop, Turn, Usage
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
-from loopscan.ingest.document import Document
+from loopscan.ingest.document import Document, Shape
 from loopscan.payloads import Json, Stamp, as_arguments
 
 VERSION = 1
@@ -71,10 +70,10 @@ def recognises(record: Json) -> bool:
 
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
-    decoder: Decoder[Line] = Decoder(Line)
+    shape: Shape[Line] = Shape(Line)
     for document in documents:
         builder = SessionBuilder(Session("", document.origin.source, ""), document.origin)
-        for at, line in document.decoded(decoder):
+        for at, line in document.decoded(shape):
             if isinstance(line, Header) and line.loopscan_excerpt > VERSION:
                 document.problem(at, "this excerpt was written by a newer loopscan; upgrade to read it")
                 break

@@ -6,21 +6,21 @@ are dropped on saving (only their results remain), and some assistant messages c
 
 import os
 from collections.abc import Iterator
+from typing import Generic
 
 from msgspec import Raw, Struct
-from msgspec.json import Decoder
 
 from loopscan.events import MarkerKind, Offer, Session, Status, Stop, Turn, Usage
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.dialects.openclaw_copies import sessions_among
 from loopscan.ingest.dialects.openclaw_sides import BUILTIN_TOOLS, describe, printed_release
-from loopscan.ingest.document import Document
+from loopscan.ingest.document import Document, Shape, Word
 from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, dig, obj, string, value_of
 
 
-class _Block(Struct, gc=False):
-    type: str = ""
+class _Block(Struct, Generic[Word], gc=False):
+    type: Word | None = None
     text: str = ""
     thinking: Raw = NOTHING
     id: str = ""
@@ -56,12 +56,12 @@ class _User(_Message, tag="user"):
     provenance: Raw = NOTHING
 
 
-class _Assistant(_Message, tag="assistant"):
-    content: list[_Block] | str = ""
+class _Assistant(_Message, Generic[Word], tag="assistant"):
+    content: list[_Block[Word]] | str = ""
     provider: str = ""
     model: str = ""
     usage: _Usage | None = None
-    stop_reason: str = ""
+    stop_reason: Word | None = None
     error_message: str = ""
     openclaw_abort: Raw = NOTHING
     openclaw_delivery_mirror: Raw = NOTHING
@@ -84,19 +84,25 @@ class _Typed(_Message, tag="bashExecution"):
     """A command that the person typed, which is no call."""
 
 
-class _Entry(Struct, gc=False, rename="camel"):
-    type: str = ""
+class _Entry(Struct, Generic[Word], gc=False, rename="camel"):
+    type: Word | None = None
     timestamp: Stamp = None
-    message: _User | _Assistant | _Result | _Custom | _Typed | None = None
+    message: _User | _Assistant[Word] | _Result | _Custom | _Typed | None = None
     custom_type: str = ""
     data: Raw = NOTHING
 
 
-_DECODER = Decoder(_Entry)
+_SHAPE: Shape[_Entry[str]] = Shape(
+    _Entry,
+    """session message model_change thinking_level_change compaction custom custom_message branch_summary label
+    session_info reset leaf text thinking image toolCall stop length toolUse error aborted""",
+)
 _ROLES = {"user", "assistant", "toolResult"}
 _CALL_BLOCKS = {"toolCall", "toolUse", "functionCall", "tool_call", "tool_use", "function_call"}
+_PROMPT_ERROR, _YIELD = _OUR_ENTRIES = "openclaw:prompt-error", "openclaw.sessions_yield"
+_FALSE = len("false")
 _SYNTHETIC_MODELS = {"delivery-mirror", "gateway-injected"}
-_STOPS: dict[str, Stop] = {
+_STOPS: dict[str | None, Stop] = {
     "stop": "end",
     "toolUse": "tools",
     "length": "length",
@@ -141,21 +147,21 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
 def _read_entries(document: Document, builder: SessionBuilder, offer: Offer | None) -> None:
     """The hot loop of an audit: it runs once for each line, so the common entries are handled in place."""
     origin = builder.origin = document.origin
-    provider = ""
-    for at, entry in document.decoded(_DECODER):
+    last, model, is_synthetic = None, "", False
+    for at, entry in document.decoded(_SHAPE):
         message = entry.message
         if type(message) is _Assistant:
-            if message.model in _SYNTHETIC_MODELS or message.openclaw_delivery_mirror:
+            if message.model != model:  # the turns share one string
+                model, is_synthetic = message.model, message.model in _SYNTHETIC_MODELS
+            if is_synthetic or message.openclaw_delivery_mirror:
                 builder.marker(at, entry.timestamp, "abort" if message.openclaw_abort else "delivery")
                 continue
-            provider, used, usage = message.provider, message.usage, None
+            last, used, usage = message, message.usage, None
             if used is not None:
                 read, written, cost = used.cache_read, used.cache_write, used.cost
                 usage = Usage(used.input + read + written, used.output, read, written, cost.total if cost else 0.0)
             stop = _STOPS.get(message.stop_reason)
-            turn = Turn(
-                origin, at, entry.timestamp, message.model, "", stop, usage, NOTHING, message.error_message, offer
-            )
+            turn = Turn(origin, at, entry.timestamp, model, "", stop, usage, NOTHING, message.error_message, offer)
             builder.turn(turn)
             content = message.content
             if isinstance(content, str):
@@ -163,40 +169,39 @@ def _read_entries(document: Document, builder: SessionBuilder, offer: Offer | No
                 continue
             for block in content:
                 kind = block.type
-                if kind in _CALL_BLOCKS:
-                    builder.call(turn, at, block.name, block.id, block.arguments or block.input)
-                elif kind == "text":
+                if kind == "text":
                     turn.text += block.text
                 elif kind == "thinking":
                     turn.thinking = block.thinking
+                elif kind in _CALL_BLOCKS:
+                    builder.call(turn, at, block.name, block.id, block.arguments or block.input)
         elif type(message) is _Result:
-            details, exit_code = message.details, None
             status: Status = "error" if message.is_error else "ok"
+            details, code = message.details, None
             if details is not None:
-                exit_code = details.exit_code
-                failed = exit_code or len(details.error) > len("false")
+                code = details.exit_code
+                failed = code or len(details.error) > _FALSE
                 status = _STATUSES.get(details.status) or ("error" if failed else status)
-            call = builder.result(at, entry.timestamp, message.tool_call_id, message.tool_name, message.content, status)
-            if exit_code is not None and call is not None:
-                call.exit_code = exit_code
+            builder.result(at, entry.timestamp, message.tool_call_id, message.tool_name, message.content, status, code)
         elif type(message) is _User:
             run = builder.prompt(at, entry.timestamp, message.content)
             if message.provenance:
                 run.automatic = dig(value_of(message.provenance), "kind") == "inter_session"
-        elif entry.type == "compaction" or entry.custom_type or message is not None:
+        elif entry.type == "compaction" or entry.custom_type in _OUR_ENTRIES or message is not None:
             _read_other(entry, at, builder)
-    builder.session.provider = provider or builder.session.provider
+    if last is not None and last.provider:
+        builder.session.provider = last.provider
 
 
-def _read_other(entry: _Entry, at: int, builder: SessionBuilder) -> None:
+def _read_other(entry: _Entry[str], at: int, builder: SessionBuilder) -> None:
     time, message = entry.timestamp, entry.message
     if entry.type == "compaction":
         builder.marker(at, time, "compaction")
-    elif entry.custom_type == "openclaw:prompt-error":
+    elif entry.custom_type == _PROMPT_ERROR:
         error = string(dig(value_of(entry.data), "error"))
         kind: MarkerKind = "abort" if "aborted" in error else "error"
         builder.marker(at, time, kind, error)
-    elif entry.custom_type == "openclaw.sessions_yield":
+    elif entry.custom_type == _YIELD:
         builder.marker(at, time, "delivery")
     elif isinstance(message, _Custom) and message.custom_type == "openclaw.nested-tool.v1" and builder.last_turn:
         nested = obj(value_of(message.details))

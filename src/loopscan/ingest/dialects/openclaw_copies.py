@@ -4,8 +4,8 @@ One session id can name different files, and a fork repeats its parent's entries
 of each other only as far as they share entries.
 """
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from msgspec import Struct
 from msgspec.json import Decoder
@@ -26,17 +26,14 @@ _identity = Decoder(_Identity).decode
 _PREAMBLE = 8
 
 
-def sessions_among(documents: list[Document], context: Context) -> Iterator[tuple[str, list[Document]]]:
+def sessions_among(documents: list[Document], context: Context) -> Iterable[tuple[str, list[Document]]]:
     """Each session's id, and its entries in order."""
-    openings = [(*_opening(document, context), document) for document in documents]
-    if len(openings) == 1:
-        yield openings[0][0], documents
-        return
-    for family in _families(openings):
-        if len(family) == 1:
-            yield family[0][0], [family[0][3]]
-        else:
-            yield from _without_repeats(family)
+    if len(documents) == 1:
+        return [(_opening(documents[0], context)[0], documents)]
+    families = _families([(*_opening(document, context), document) for document in documents])
+    return chain.from_iterable(
+        _without_repeats(family) if len(family) > 1 else [(family[0][0], [family[0][3]])] for family in families
+    )
 
 
 Opening = tuple[str, str, str, Document]

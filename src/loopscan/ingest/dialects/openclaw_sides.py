@@ -28,12 +28,12 @@ def describe(session: Session, document: Document, context: Context) -> Offer | 
     if "agents" in session.source and (folder := _AGENT_FOLDER.search(session.source)):
         session.agent = folder[1]
     hints = document.hints
+    if not (hints or context.sides or context.members):
+        return None
     if path := context.side_path(document, "sessions.json"):
         hints = _index(path, document, context).get(session.id, {}) | hints
     if path := context.side_path(document, ".trajectory.jsonl"):
         hints = hints | {"trajectory": _run_descriptions(context.side_data(path)[:])}
-    if not hints:
-        return None
 
     key, tools = string(hints.get("key")), objects(dig(hints, "entry", "systemPromptReport", "tools", "entries"))
     for event in hints.get("trajectory", ()):
@@ -47,8 +47,8 @@ def describe(session: Session, document: Document, context: Context) -> Offer | 
 
 def printed_release(session: Session) -> str:
     """With no side file, the agent may still have asked its own status tool."""
-    for call in [call for call in session.calls if call.name == "session_status"][:3]:
-        if found := _RELEASE.search(head_of(call.result, 120)):
+    for call in session.calls:
+        if call.name == "session_status" and (found := _RELEASE.search(head_of(call.result, 120))):
             return found[1]
     return ""
 
