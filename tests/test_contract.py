@@ -2,8 +2,8 @@
 
 import pytest
 import writers
-from conftest import alarms, save_all
-from stories import CONTRACT, Call, loop
+from conftest import alarms, save, save_all
+from stories import CONTRACT, Call, User, loop
 
 import loopscan
 
@@ -34,3 +34,20 @@ def test_a_copy_counts_once(format):
     save_all(files, "logs/second")
     report = loopscan.analyze("logs")
     assert ([session.calls for session in report.sessions], alarms(report)) == ([7], [("loop", "repeat", 6)])
+
+
+def test_codex_arguments_are_compared_by_value():
+    spellings = ['{"q":"a","n":1}', '{"n": 1, "q": "a"}', '{ "q": "\\u0061", "n": 1 }']
+    records = list(writers.codex_records([User(), *[Call("tide", {})] * 3]))
+    calls = [record["payload"] for record in records if record["payload"].get("type") == "function_call"]
+    for call, spelling in zip(calls, spellings, strict=True):
+        call["arguments"] = spelling
+    assert alarms(loopscan.analyze(save(writers.jsonl(records)))) == [("loop", "repeat", 3)]
+
+
+@pytest.mark.parametrize("format", ["openclaw", "claude-code", "codex"])
+def test_types_from_a_later_release_are_passed_over(format):
+    [data] = writers.FORMATS[format](loop()).values()
+    later = b'{"type":"hologram","payload":{"type":"beam"}}\n'
+    report = loopscan.analyze(save(data.replace(b'"type":"thinking"', b'"type":"musing"') + later))
+    assert (report.problems, alarms(report)) == ([], [("loop", "repeat", 6)])

@@ -28,6 +28,7 @@ SAVED = {
     "BOM": lambda data: b"\xef\xbb\xbf" + data,
     "UTF-16 and CRLF": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 with no BOM": lambda data: data.decode().encode("utf-16-be"),
+    "CR alone": lambda data: data.replace(b"\n", b"\r"),
     "blank lines": lambda data: b"\n\n" + data.replace(b"\n", b"\n  \n"),
     "no last newline": bytes.rstrip,
     "a banner": lambda data: b"[INFO] Exporting {all} sessions\n$ cat log\n" + data,

@@ -59,6 +59,8 @@ CARRIERS = [
     f"{'İ' * 99} subscription-key = '{'long ' * 40}{S}'",
     f"github_pat_{S}",
     f"whsec_{S}",
+    f"use BSA{S} to search",
+    f"apify_api_{S}",
     f"-----BEGIN OPENSSH PRIVATE KEY-----\n{S}\n-----END OPENSSH PRIVATE KEY-----",
     f"https://hooks.slack.com/services/T1/B2/{S}",
     f"{S}@example.com",
@@ -106,6 +108,17 @@ def test_equal_secrets_get_equal_placeholders_across_files():
     report = loopscan.analyze(save_all({n: writers.openclaw(loop(result=text), session=n) for n, text in logs.items()}))
     first, second = (re.findall(r"\[secret-\d\]", finding.evidence.result.text) for finding in report.findings)
     assert first[1] == second[0] != first[0]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_equal_secrets_get_equal_placeholders_in_all_parts_of_an_export(jobs):
+    def log(n):
+        story = [User(f"token=own{n}{S} token={S} fc-{'0a' * 16}"), sh("cat big", "filler " * 40_000)]
+        return writers.openclaw(story, session=str(n))
+
+    loopscan.analyze(save_all({f"{n:02}": log(n) for n in range(12)}), jobs=jobs).export("a.parquet")
+    prompts = pl.read_parquet("a.parquet").filter(kind="user")["text"].to_list()
+    assert prompts == [f"token=[secret-{own}] token=[secret-3] [key-1]" for own in (2, *range(4, 15))]
 
 
 def test_ordinary_commands_stay_readable():

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopscan.archive.revisit import revisit, revisit_all
+from loopscan.archive.revisit import revisit, revisit_all, revisit_in_parts
 from loopscan.archive.scan import scan
 from loopscan.archive.workers import Workers
 from loopscan.detect.explain import examine
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from loopscan.guards.tuning import Replayed
 
 StrPath = str | os.PathLike[str]
+
+_MASKING_EFFORT = 10
 
 
 class Report:
@@ -56,13 +58,7 @@ class Report:
     @cached_property
     def events(self) -> "pl.DataFrame":
         """A row for each user turn, assistant turn, tool call, tool result and marker."""
-        import polars as pl
-
-        from loopscan.frame import to_frame
-        from loopscan.report.export import batches
-
-        redactor = self._redactor()
-        return pl.concat([to_frame(batch, redactor) for batch in batches(self._sessions())])
+        return self._events(None).collect()
 
     @cached_property
     def rollup(self) -> Json:
@@ -105,10 +101,14 @@ class Report:
 
     def export(self, path: StrPath) -> int:
         """Writes the events as Parquet, NDJSON or CSV, by the file's ending. Returns the number of rows."""
-        from loopscan.report.export import check_format, export
+        from tempfile import TemporaryDirectory
+
+        from loopscan.report.export import check_format, write
 
         check_format(Path(path))
-        return export(self._sessions(), self._redactor(), self.output_path(path))
+        output = self.output_path(path)
+        with TemporaryDirectory() as folder:
+            return write(self._events(Path(folder)), output)
 
     def excerpt(self, finding: Finding | None = None) -> bytes:
         """A short redacted transcript that still shows this finding, by default the worst."""
@@ -158,8 +158,14 @@ class Report:
     def _redactor(self) -> Redactor:
         return Redactor(self.results.settings.redact)
 
-    def _sessions(self) -> Iterator[Session]:
-        return (session for session, _ in revisit(self.results.by_session, self.units))
+    def _events(self, folder: Path | None) -> "pl.LazyFrame":
+        from loopscan.report.export import joined, make_part
+
+        level, sessions = self.results.settings.redact, self.results.by_session
+        make = partial(make_part, level=level, folder=folder)
+        if level == "strict":  # it numbers every word, which takes one count
+            return joined([make(session for session, _ in revisit(sessions, self.units))])
+        return joined(revisit_in_parts(make, sessions, self.units, Workers(self.workers.jobs), _MASKING_EFFORT))
 
     def _flagged(self) -> list[SessionResult]:
         flagged = [r for r in self.results.by_session if any(finding.severity != "info" for finding in r.findings)]

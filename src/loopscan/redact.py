@@ -88,6 +88,13 @@ class Redactor:
 
         return _compiled(_PLACEHOLDER).sub(renumbered, text)
 
+    def absorb(self, other: "Redactor") -> dict[str, str]:
+        """Take over another redactor's secrets. Returns those of its placeholders that change."""
+        pairs = (
+            (other._placeholder(kind, digest), self._placeholder(kind, digest)) for digest, kind in other._kinds.items()
+        )
+        return {theirs: ours for theirs, ours in pairs if theirs != ours}
+
     def _field(self, key: str, value: Any, limit: int | None, depth: int) -> Any:
         is_scalar = isinstance(value, str | int) and not isinstance(value, bool) and value != ""
         if is_scalar and self.level != "none" and SECRET_FIELD.search(key[-40:]):

@@ -52,6 +52,12 @@ _RULES = (
         ("glrt-", "r8_", "gocspx-", "dckr_pat", "hvs.", "age-secret", "sbp_"),
         r"\b((?:glrt-|r8_|GOCSPX-|dckr_pat_|hvs\.|AGE-SECRET-KEY-|sbp_)[\w-]{20,}+)",
     ),
+    _Rule(
+        "key",
+        ("bsa", "fc-", "apify_api_"),  # search and scraping services
+        r"(?:\b|(?<=\\[nt]))(BSA(?=[A-Z_]{0,30}[a-z])[\w-]{24,}+|fc-[0-9a-f]{32}\b|apify_api_\w{20,}+)",
+        reach=0,
+    ),
     _Rule("token", (".g",), r"\b([MNO][\w-]{23,27}\.G[\w-]{5}\.[\w-]{27,}+)", reach=28),  # a Discord bot's
     _Rule("token", (":aa",), r"(\d{8,12}:AA[\w-]{30,}+)"),
     _Rule(

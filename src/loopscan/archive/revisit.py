@@ -1,11 +1,11 @@
 """Reads scanned sessions again, for what needs more than their findings: pages, excerpts, replays, exports."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
 from loopscan.archive.shard import collector_paused
-from loopscan.archive.workers import Workers
+from loopscan.archive.workers import Work, Workers
 from loopscan.errors import LoopscanError
 from loopscan.events import Session
 from loopscan.findings import SessionResult
@@ -25,8 +25,22 @@ def revisit(results: Sequence[SessionResult], units: list[Unit]) -> Iterator[tup
 
 def revisit_all(visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers) -> list[R]:
     """The same in parallel. `visit` must be picklable."""
-    wanted = _by_unit(results, units)
-    answers = dict(workers.run(partial(_visit_shard, visit=visit), wanted, [unit.size for unit, _ in wanted]))
+    return _in_parallel(partial(_visit_each, visit=visit), _by_unit(results, units), workers, 1)
+
+
+def revisit_in_parts(
+    visit: Callable[[Iterable[Session]], R],
+    results: Sequence[SessionResult],
+    units: list[Unit],
+    workers: Workers,
+    effort: int,
+) -> list[R]:
+    """One answer for each stretch of sessions. `effort` is how many times as long `visit` takes as a scan."""
+    return _in_parallel(partial(_visit_together, visit=visit), _by_unit(results, units), workers, effort)
+
+
+def _in_parallel(work: Work[_Wanted, list[R]], wanted: list[_Wanted], workers: Workers, effort: int) -> list[R]:
+    answers = dict(workers.run(work, wanted, [unit.size * effort for unit, _ in wanted]))
     for index, (unit, _) in enumerate(wanted):
         if index not in answers:
             raise LoopscanError(f"{unit.files[0].path}: the worker process died while reading this input")
@@ -55,6 +69,12 @@ def _is_masked(id: str) -> bool:
     return Redactor().name(id) != id
 
 
-def _visit_shard(shard: list[_Wanted], visit: Visit[R]) -> list[list[R]]:
+def _visit_each(shard: list[_Wanted], visit: Visit[R]) -> list[list[R]]:
     with collector_paused():
         return [[visit(session, result, wanted[0]) for session, result in _sessions(wanted)] for wanted in shard]
+
+
+def _visit_together(shard: list[_Wanted], visit: Callable[[Iterable[Session]], R]) -> list[list[R]]:
+    with collector_paused():
+        answer = visit(session for wanted in shard for session, _ in _sessions(wanted))
+    return [[answer], *([] for _ in shard[1:])]

@@ -139,10 +139,11 @@ def _in_processes(
                 lost.append(shard)
         meanwhile()
         for future in as_completed(futures):
+            shard = futures.pop(future)
             try:
-                yield futures[future], future.result()
+                yield shard, future.result()
             except BrokenProcessPool:
-                lost.append(futures[future])
+                lost.append(shard)
     except BaseException:
         for child in set(multiprocessing.active_children()) - others:
             child.kill()

@@ -26,6 +26,7 @@ _DIALECTS = (
     rf"\A\s{{0,9}}functions\.{_NAME}:\d{{1,9}}\s?\{{",  # Kimi, with its special tokens dropped
     r"()<\|tool_call_end\|>",  # the end of a call whose beginning the parser took
     r"()<parameter=\w{1,80}>",
+    rf"(?m:^)(?:print\()?default_api\.{_NAME}\(",  # Gemini
     rf"to=functions\.{_NAME}",  # gpt-oss
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\[?\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
@@ -34,6 +35,8 @@ _TAG = re.compile(r"<(?:function[=>]|parameter=|[|\uff5c]|[\w:]{0,13}invoke|tool
 _BRACKET = re.compile(r"\[(?:TOOL_CALL|Tool Call: )")
 _BARE_OPENINGS = ("{", "[{", "functions.")
 _ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
+_CALL_FENCE = "```tool_code"
+"""Opens a block that is no sample, but Gemini's way to make a call."""
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
 
 
@@ -68,13 +71,13 @@ def detect(case: Case) -> Iterator[Incident]:
 
 
 def _leaked_name(text: str, session: Session) -> str | None:
-    if text.startswith("```") and (fenced := _ONE_FENCE.fullmatch(text)):
+    if text.startswith("```") and not text.startswith(_CALL_FENCE) and (fenced := _ONE_FENCE.fullmatch(text)):
         # With no word around it, a code block that calls a real tool was meant to run.
         name = _leaked_name(fenced[1], session)
         return name if name and _is_real(name, session) else None
     # Markup inside a code block or backticks is being shown, not used.
     if _has_marker(text):
-        found = _markup().search(_CODE.sub("", text))
+        found = _markup().search(_CODE.sub("", text.replace(_CALL_FENCE, "")))
     else:
         found = _markup().match(text) if text.startswith(_BARE_OPENINGS) else None
     return found[found.lastindex or 0] if found else None
@@ -85,7 +88,7 @@ def _has_marker(text: str) -> bool:
     return bool(
         ("<" in text and _TAG.search(text))
         or ("[" in text and _BRACKET.search(text))
-        or ("=" in text and "to=functions." in text)
+        or ("=" in text and ("to=functions." in text or "default_api." in text))
     )
 
 

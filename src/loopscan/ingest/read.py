@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from loopscan.errors import LoopscanError, Unreadable
 from loopscan.events import Session
 from loopscan.findings import FileCounts, Problem
-from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, is_packed, load, release
-from loopscan.ingest.containers.text import as_utf8, read_plain, read_structured
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, is_packed, load
+from loopscan.ingest.containers.text import as_utf8, read_plain, read_structured, with_line_feeds
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.discover import Unit
 from loopscan.ingest.document import Document
@@ -82,14 +82,13 @@ class UnitReader:
             if is_member:
                 self._context.members[blob.source] = blob.data
             found |= self._classify(blob, self._unit.named and not is_member)
-            release(blob.data)
         return found
 
     def _classify(self, blob: Blob, must_be_log: bool) -> bool:
         """File the blob's documents under their dialects. False if it is no log."""
         if blob.data[:16] == SQLITE_MAGIC:
             return self._classify_store(blob, must_be_log)
-        data, problems, known = as_utf8(blob.data), self.problems, len(self.problems)
+        data, problems, known = with_line_feeds(as_utf8(blob.data)), self.problems, len(self.problems)
         document = None
         try:
             if b"\0" not in data[:512]:

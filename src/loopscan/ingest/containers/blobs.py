@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from loopscan.errors import Unreadable, missing_extra
 from loopscan.ingest import limits
+from loopscan.ingest.containers.mapping import mapped
 
 Data = bytes | mmap.mmap
 
@@ -52,17 +53,11 @@ def load(path: str, size: int) -> Blob:
     file = os.open(path, _READ_BYTES)  # a file object would cost a small log two more system calls
     try:
         if size > limits.IN_MEMORY_BYTES and os.fstat(file).st_size:
-            return Blob(path, mmap.mmap(file, 0, access=mmap.ACCESS_READ), True)
+            return Blob(path, mapped(file), True)
         data = os.read(file, size + 1)
         return Blob(path, data if len(data) == size else data + io.FileIO(file, closefd=False).readall(), True)
     finally:
         os.close(file)
-
-
-def release(data: Data) -> None:
-    """Give mapped pages back. They return by themselves if a payload is read later."""
-    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        data.madvise(mmap.MADV_DONTNEED)
 
 
 def is_packed(data: Data) -> bool:
@@ -179,4 +174,4 @@ def _spool(stream: IO[bytes], admit: Callable[[int], None] = lambda size: None) 
             admit(spool.write(chunk))
             chunk = stream.read(_CHUNK)
         spool.flush()
-        return mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)
+        return mapped(spool.fileno())

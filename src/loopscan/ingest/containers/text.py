@@ -14,14 +14,13 @@ from stringzilla import count  # ten times as fast as `bytes.count`
 from loopscan.errors import Unreadable
 from loopscan.events import Origin
 from loopscan.findings import Problem
-from loopscan.ingest.containers.blobs import Data, release
+from loopscan.ingest.containers.blobs import Data
 from loopscan.ingest.document import Block, Document, Records
 from loopscan.ingest.limits import RECORD_BYTES
 from loopscan.payloads import Buffer, loads
 
 _BANNER_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
-_RELEASE_BYTES = 32 << 20
 # An array must open with an object or a line break, which "[INFO] ..." and "[2026-...]" do not.
 _OPENING = re.compile(rb'^[ \t]{0,64}(?:(\{\s{0,64}["}]|\[\s{0,64}[{\[\]])|data: ?\{|(?:http_)?interactions:)', re.M)
 _VALUE_START = re.compile(rb"\n(?=[{\[])")
@@ -36,6 +35,11 @@ _encoding = lru_cache(maxsize=64)(json.detect_encoding)
 def as_utf8(data: Data) -> Data:
     encoding = _encoding(data[:4])
     return data if encoding == "utf-8" else str(data, encoding, "replace").encode()
+
+
+def with_line_feeds(data: Data) -> Data:
+    """JSON holds no bare carriage return, so in a file with no line feed they are the line ends."""
+    return data[:].replace(b"\r", b"\n") if data.find(b"\n") < 0 <= data.find(b"\r") else data
 
 
 def read_plain(source: str, data: Data, problems: list[Problem]) -> Document:
@@ -100,20 +104,15 @@ def _blocks(data: Data, start: int, line: int) -> Iterator[Block]:
             end = data.rfind(b"\n", start, enough) + 1 or end
         lines = count(view, b"\n", start, end - 1) + 1
         yield line, lines, view[start:end]
-        if start // _RELEASE_BYTES != end // _RELEASE_BYTES:
-            release(data)
         start, line = end, line + lines
 
 
 def _mapped_lines(data: mmap.mmap, start: int) -> Iterator[Buffer]:
-    view, size, released = memoryview(data), len(data), start
+    view, size = memoryview(data), len(data)
     while start < size:
         end = data.find(b"\n", start) + 1 or size
         yield view[start:end]
         start = end
-        if start - released > _RELEASE_BYTES:
-            release(data)
-            released = start
 
 
 def _plain_lines(data: Data) -> Records:
