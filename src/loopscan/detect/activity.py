@@ -11,7 +11,7 @@ from zlib import adler32
 from xxhash import xxh3_64_intdigest as digest
 
 from loopscan import wording
-from loopscan.detect.roles import EDIT_TOOLS, SELF_REPORTS, SHELL_TOOLS, Role, pauses, role_of
+from loopscan.detect.roles import EDIT_TOOLS, PLAIN_TOOLS, SELF_REPORTS, SHELL_TOOLS, Role, pauses, role_of
 from loopscan.detect.volatile import same_but_for_noise
 from loopscan.events import Call, Run
 from loopscan.payloads import canonical, head_of, text_of
@@ -165,7 +165,7 @@ class Activity:
             if configured and any(fnmatchcase(name, pattern) for pattern in configured):
                 role = "send"
             else:
-                role = "action" if name in ("edit", "write") else role_of(name, self.arguments(index))
+                role = PLAIN_TOOLS.get(name) or role_of(name, self.arguments(index))
             self._roles[index] = role
         return role
 

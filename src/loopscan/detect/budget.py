@@ -44,8 +44,9 @@ def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
         is_capped = turn.stop == "length"
         found.append(("output-tokens" if is_capped else wording.budget_in(turn.error[: wording.HEAD]), turn))
     for call in case.notices:
-        text = text_of(call.result) if len(call.result) < 400 else ""
-        found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
+        if len(call.result) < 400:
+            text = text_of(call.result)
+            found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
     for marker in session.markers:
         if marker.kind == "error":
             found.append((wording.budget_in(text_of(marker.text)[: wording.HEAD]), marker))

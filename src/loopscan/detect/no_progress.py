@@ -168,9 +168,8 @@ def _same_result(needed: int, activity: Activity) -> Iterator[list[int]]:
         if not _varies(same_size, activity):
             continue
         similar = _grouped(same_size, lambda index: _last_bytes(calls[index]), needed)
-        for indexes in (group for alike in similar for group in _grouped(alike, lambda i: _content(calls[i]), needed)):
+        for text, indexes in (pair for alike in similar for pair in _by_content(alike, calls, needed)):
             first = indexes[0]
-            text = _content(calls[first])
             if len(text) < _SUBSTANTIAL or activity.verdict(first) != "ok" or activity.is_waiting(first):
                 continue
             if len(text) < 2 * _SUBSTANTIAL and (wording.EMPTY_RESULT.within(text) or activity.role(first) != "read"):
@@ -200,6 +199,16 @@ def _last_bytes(call: Call) -> object:
 
 def _stored(result: Payload, part: slice) -> bytes:
     return result[part].encode() if isinstance(result, str) else bytes(memoryview(result)[part])
+
+
+def _by_content(indexes: list[int], calls: list[Call], at_least: int) -> list[tuple[str, list[int]]]:
+    groups: dict[str, list[int]] = {}
+    stored, text = None, ""
+    for index in indexes:
+        if calls[index].result != stored:
+            stored, text = calls[index].result, _content(calls[index])
+        groups.setdefault(text, []).append(index)
+    return [(text, group) for text, group in groups.items() if len(group) >= at_least]
 
 
 def _content(call: Call) -> str:

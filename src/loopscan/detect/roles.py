@@ -25,6 +25,11 @@ SHELL_TOOLS = _words(
 )
 EDIT_TOOLS = _words("edit write Edit Write MultiEdit apply_patch TodoWrite update_plan")
 """Their results are acknowledgements, equal whatever was done."""
+PLAIN_TOOLS: dict[str, Role] = {
+    **dict.fromkeys(_words("edit write Edit Write apply_patch"), "action"),
+    **dict.fromkeys(_words("read Read Grep Glob web_search"), "read"),
+}
+"""Common tools whose arguments need not be decoded to know their role."""
 SELF_REPORTS = _words("session_status")
 """They report on the agent itself, so asking is what changes their numbers."""
 

@@ -80,6 +80,7 @@ _STOPS: dict[str | None, Stop] = {
     "tool_use": "tools",
     "max_tokens": "length",
 }
+_NOTICES = frozenset({"system", "result", "attachment"})
 _NOT_PROMPTS = ("<local-command-", "<command-name>", "<command-message>", "<bash-")
 _RESULT_BUDGETS: dict[str, BudgetKind] = {"error_max_turns": "steps", "error_max_budget_usd": "quota"}
 _BUILTIN_TOOLS = frozenset(
@@ -99,6 +100,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
     seen: set[str] = set()
     conversations: dict[tuple[str, str], _Conversation] = {}
     for document in sorted(documents, key=_reading_order) if len(documents) > 1 else documents:
+        seen.update(id for each in conversations.values() for id in each.turns if id)
         _read_records(document, conversations, seen, context)
     for (id, agent), conversation in conversations.items():
         session = conversation.builder.session
@@ -133,52 +135,49 @@ class _Conversation:
 def _read_records(
     document: Document, conversations: dict[tuple[str, str], _Conversation], seen: set[str], context: Context
 ) -> None:
-    origin = document.origin
     document.noisy = "session_id" in next(filter(recognises, document.head()))
-    earlier, key, conversation = frozenset(seen), None, None
+    earlier, conversation, session, agent = frozenset(seen), None, "", ""
     for at, record in document.decoded(_SHAPE):
-        kind, message = record.type, record.message
-        if message is None and kind not in ("system", "result", "attachment"):
+        message = record.message
+        if message is None and record.type not in _NOTICES:
             continue
-        agent = record.parent_call or record.agent_id or ("sidechain" if record.is_sidechain else "")
-        if conversation is None or key != (record.session_id or record.stream_session, agent):
+        own_session = record.session_id or record.stream_session
+        own_agent = record.parent_call or record.agent_id or ("sidechain" if record.is_sidechain else "")
+        if conversation is None or own_session != session or own_agent != agent:
             if conversation is None and record.uuid:
                 context.links.add(record.uuid)
-            key = record.session_id or record.stream_session, agent
+            session, agent = key = own_session, own_agent
             if (conversation := conversations.get(key)) is None:
                 conversation = conversations[key] = _Conversation(key, document, document.noisy)
                 context.links.add(conversation.builder.session.id)
-            conversation.builder.origin = origin
+            conversation.builder.origin = document.origin
         if uuid := record.uuid:
             if uuid in seen:
                 continue
             seen.add(uuid)
         if message is None:
             _read_notice(record, at, conversation)
-        elif kind == "assistant":
+        elif record.type == "assistant":
             if message.id not in earlier:
-                if message.id and not conversation.turns:
+                if not conversation.turns and message.id:
                     context.links.add(message.id)
                 _read_response(record, message, at, conversation)
-        elif kind == "user":
+        elif record.type == "user":
             _read_user(record, message, at, conversation.builder)
-    seen.update(id for each in conversations.values() for id in each.turns if id)
 
 
 def _read_response(record: _Record[str], message: _Message[str], at: int, conversation: _Conversation) -> None:
-    builder, content = conversation.builder, message.content
-    blocks = [_Block("text", content)] if isinstance(content, str) else content
+    builder, blocks = conversation.builder, message.content
+    if isinstance(blocks, str):
+        blocks = [_Block("text", blocks)]
     if message.model == "<synthetic>" or record.is_api_error_message:
-        if record.is_api_error_message or record.error:
-            text = " ".join(block.text for block in blocks)
-            error = text if budget_in(text[:600]) else f"{text_of(record.error)} {text}".strip()
-            builder.turn(Turn(builder.origin, at, record.timestamp, stop="error", error=error))
+        _read_failure(record, blocks, at, builder)
         return
     turn = conversation.turns.get(message.id)
     if turn is None or not message.id:
         turn = Turn(builder.origin, at, record.timestamp, message.model, offer=conversation.offer)
         conversation.turns[message.id] = builder.turn(turn)
-    if message.stop_reason:
+    if message.stop_reason is not None:
         turn.stop = _STOPS.get(message.stop_reason)
     used = message.usage
     if used is not None and (turn.usage is None or used.output_tokens > turn.usage.output):
@@ -191,6 +190,14 @@ def _read_response(record: _Record[str], message: _Message[str], at: int, conver
             turn.text += block.text
         elif block.type == "thinking":
             turn.thinking = block.thinking
+
+
+def _read_failure(record: _Record[str], blocks: list[_Block[str]], at: int, builder: SessionBuilder) -> None:
+    """A message that the harness made up, which matters only if it stands for an error."""
+    if record.is_api_error_message or record.error:
+        text = " ".join(block.text for block in blocks)
+        error = text if budget_in(text[:600]) else f"{text_of(record.error)} {text}".strip()
+        builder.turn(Turn(builder.origin, at, record.timestamp, stop="error", error=error))
 
 
 def _read_user(record: _Record[str], message: _Message[str], at: int, builder: SessionBuilder) -> None:
