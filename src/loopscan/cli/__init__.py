@@ -3,40 +3,21 @@
 import gc
 import os
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand, TyperGroup
 
 from loopscan.cli import analyze, audit, extract, probe, replay
 from loopscan.errors import LoopscanError
 from loopscan.version import __version__
 
-
-class _BareFlags:
-    def get_params(self, ctx: Any) -> list[Any]:
-        """Typer's help shows `<bool>` after a flag, as if it took a value."""
-        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
-        for parameter in parameters:
-            if getattr(parameter, "is_flag", False):
-                parameter.metavar = ""
-        return parameters
-
-
-class _Command(_BareFlags, TyperCommand): ...
-
-
-class _Group(_BareFlags, TyperGroup): ...
-
-
 app = typer.Typer(
-    cls=_Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, which hold unmasked log text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in analyze.analyze, audit.audit, extract.export, extract.excerpt, replay.replay, probe.probe:
-    app.command(cls=_Command)(command)
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

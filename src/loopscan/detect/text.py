@@ -1,7 +1,7 @@
 """The model saying the same thing over and over, within one message or in one message after another."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
@@ -17,27 +17,28 @@ _SHORTEST_REPLY = 40
 def detect(case: Case) -> Iterator[Incident]:
     thresholds = case.settings.thresholds
     session = case.session
-    said, echoes = "", False
     for turn in session.turns:
-        text = turn.text
-        if text == said and not turn.calls and len(text) > 1:
-            echoes = True
-        said = text
-        count = _chant(text, thresholds.text_repeats) if len(text) > _SHORTEST else 0
-        if turn.stop == "length" and not count:
-            count = _chant(text_of(turn.thinking), thresholds.text_repeats)
-        if count:
-            yield _incident(session.run_of(turn), [turn], count, f"one message repeats the same text {times(count)}")
-    if echoes:
-        yield from _repeated_replies(case)
+        if len(turn.text) > _SHORTEST or turn.stop == "length":
+            count = _chant(turn.text, thresholds.text_repeats)
+            if not count and turn.stop == "length":
+                count = _chant(text_of(turn.thinking), thresholds.text_repeats)
+            if count:
+                summary = f"one message repeats the same text {times(count)}"
+                yield _incident(session.run_of(turn), [turn], count, summary)
+    for earlier, later in pairwise(case.replies):
+        if earlier.text == later.text and len(later.text) > 1 and later.text not in wording.QUIET_ANSWERS:
+            yield from _repeated_replies(case)
+            break
 
 
 def _repeated_replies(case: Case) -> Iterator[Incident]:
     session, needed = case.session, case.settings.thresholds.repeat
     # A call in between is work done, so it starts the count again.
     for text, group in groupby(session.turns, lambda turn: "" if turn.calls or turn.error else turn.text.strip()):
+        if not text or text in wording.QUIET_ANSWERS:
+            continue
         turns = [turn for turn in group if turn.step not in case.claimed]
-        if len(turns) < needed or not text or text in wording.QUIET_ANSWERS:
+        if len(turns) < needed:
             continue
         runs = list(case.by_run(turns))
         # A schedule or a short question may rightly get the same answer each time.

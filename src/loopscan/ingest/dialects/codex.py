@@ -84,8 +84,8 @@ _SHORTEST_ARGUMENTS = 8
 _EVENTS = frozenset({"task_started", "task_complete", "turn_aborted", "error"})
 _EXIT = re.compile(rb'(?:Process exited with code|Exit code:|exit_code\\+":) ?(-?\d{1,9})|Process running with session')
 _HEADER = re.compile(
-    rb'"Chunk ID: \w+\\nWall time: [\d.]+ seconds\\nProcess exited with code (-?\d{1,9})\\n'
-    rb"(?:Original token count: \d+\\n)?Output:\\n"
+    rb'"Chunk ID: [^\\]{1,64}+\\nWall time: [\d.]{1,20}+ seconds\\n(?:(?=Process running with session)'
+    rb"|Process exited with code (-?\d{1,9})\\n(?:Original token count: \d{1,12}+\\n)?Output:\\n)"
 )
 _INJECTED = re.compile(r"<environment_context>|# AGENTS\.md|<user_instructions>|<turn_aborted>")
 
