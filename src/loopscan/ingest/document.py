@@ -31,11 +31,18 @@ _ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
 
 
 class Shape(Generic[T]):
-    """Decodes records. In a struct that is generic in `Word`, a known word costs no new string; others still work."""
+    """Decodes records. In a struct that is generic in `Word`, a listed word costs no new string; others still work."""
 
     def __init__(self, struct: Any, words: str = "") -> None:
-        self.any_words: Decoder[T] = Decoder(struct[str] if words else struct)
-        self.known_words: Decoder[T] = Decoder(struct[Literal[*words.split()]]) if words else self.any_words
+        self.decoder: Decoder[T] = Decoder(struct[str] if words else struct)
+        self._quick: Decoder[T] = Decoder(struct[Literal[*words.split()]]) if words else self.decoder
+
+    def decode_lines(self, data: Buffer) -> list[T]:
+        try:
+            return self._quick.decode_lines(data)
+        except msgspec.ValidationError:
+            self._quick = self.decoder  # logs with one unlisted word have more
+            return self.decoder.decode_lines(data)
 
 
 class Document:
@@ -88,7 +95,7 @@ class Document:
     def decoded(self, shape: Shape[T]) -> Iterable[tuple[int, T]]:
         """The records as structs, which skip the fields that nobody asks for. This is the fast way to read."""
         if self.blocks is None:
-            return self._decoded_singly(self.records(), shape.any_words)
+            return self._decoded_singly(self.records(), shape.decoder)
         return chain.from_iterable(map(self._decoded_at_once, self.blocks(), repeat(shape)))
 
     def part(self, records: list[tuple[int, Buffer]]) -> "Document":
@@ -101,11 +108,11 @@ class Document:
         first, lines, data = block
         try:
             # As many values as lines: so no line is blank, and each value's line is known.
-            if len(data) <= RECORD_BYTES and len(values := shape.known_words.decode_lines(data)) == lines:
+            if len(data) <= RECORD_BYTES and len(values := shape.decode_lines(data)) == lines:
                 return enumerate(values, first)
         except (ValueError, RecursionError):
             pass
-        return self._decoded_singly(enumerate(io.BytesIO(data) if lines > 1 else [data], first), shape.any_words)
+        return self._decoded_singly(enumerate(io.BytesIO(data) if lines > 1 else [data], first), shape.decoder)
 
     def _decoded_singly(self, records: Records, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
         for at, record in records:
