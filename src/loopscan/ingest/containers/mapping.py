@@ -8,7 +8,7 @@ import time
 from threading import Lock, Thread
 from weakref import WeakSet
 
-_PAUSE_SECONDS = 0.02
+_PAUSE_SECONDS = 0.001
 
 _mappings: WeakSet[mmap.mmap] = WeakSet()
 _lock = Lock()
