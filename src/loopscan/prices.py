@@ -1,26 +1,28 @@
 """Estimates what tokens cost where the log does not say, from the user's prices or the genai-prices table."""
 
 import re
-from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
 
 from loopscan.findings import Cost, Spend
+from loopscan.payloads import Json
 from loopscan.settings import Price
 
-# Small enough to stay below the long-context tiers.
-_SAMPLE_TOKENS = 1000
+_TABLE = Path(__file__).with_name("list_prices.json")
+"""Written by `hatch_build.py`."""
 
 
 class PriceList:
-    def __init__(self, configured: dict[str, Price], known: dict[str, Price | None] | None = None) -> None:
-        self._configured = configured
-        self.looked_up = {} if known is None else known
+    def __init__(self, configured: dict[str, Price]) -> None:
+        self._known: dict[str, Price | None] = dict(configured)
 
     def price(self, model: str) -> Price | None:
-        if model in self._configured:
-            return self._configured[model]
-        if model not in self.looked_up:
-            self.looked_up[model] = _look_up(model) if model else None
-        return self.looked_up[model]
+        if model not in self._known:
+            self._known[model] = _look_up(model) if model else None
+        return self._known[model]
 
     def estimate(self, spend: Spend) -> float | None:
         price = self.price(spend.model)
@@ -45,24 +47,37 @@ class PriceList:
             cost.cost_usd, cost.cost_estimated, cost.unpriced = round((cost.cost_usd or 0) + dollars, 6), True, unpriced
 
 
-def _look_up(model: str) -> Price | None:
-    from genai_prices import Usage, calc_price
+@cache
+def _providers() -> Any:
+    return orjson.loads(_TABLE.read_bytes())["providers"]
 
-    # Gateways put a route before the name, and spell Claude's versions with a dot.
-    bare = model.rpartition("/")[2][:100]
-    n = _SAMPLE_TOKENS
-    samples = (
-        Usage(input_tokens=n),
-        Usage(output_tokens=n),
-        Usage(input_tokens=n, cache_read_tokens=n),
-        Usage(input_tokens=n, cache_write_tokens=n),
-    )
-    # Some providers have off-peak hours, and the hour of the scan must not change its result.
-    noon = datetime.now(UTC).replace(hour=12, minute=0)
-    for name in dict.fromkeys((bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare))):
-        try:
-            totals = [calc_price(usage, name, genai_request_timestamp=noon).total_price for usage in samples]
-        except (LookupError, ValueError):
-            continue
-        return Price(*(float(total) * 1e6 / n for total in totals))
+
+def _look_up(model: str) -> Price | None:
+    # Gateways put a route before the name, spell Claude's versions with a dot, and leave the dashes out of dates.
+    bare = model.rpartition("/")[2][:100].lower()
+    for name in bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare):
+        models = _first_match(_providers(), name) or []
+        dated = re.sub(r"-(20\d\d)(\d\d)(\d\d)\b", r"-\1-\2-\3", name)
+        if price := _first_match(models, name) or _first_match(models, dated):
+            return Price(*price)
     return None
+
+
+def _first_match(rows: list[tuple[Json, Any]], name: str) -> Any:
+    return next((value for clause, value in rows if _matches(clause, name)), None)
+
+
+def _matches(clause: Json, name: str) -> bool:
+    [(test, operand)] = clause.items()
+    match test:
+        case "equals":
+            return bool(name == operand.lower())
+        case "starts_with":
+            return name.startswith(operand.lower())
+        case "ends_with":
+            return name.endswith(operand.lower())
+        case "contains":
+            return operand.lower() in name
+        case "regex":
+            return re.search(operand, name) is not None
+    return {"or_": any, "and_": all}[test](_matches(part, name) for part in operand)

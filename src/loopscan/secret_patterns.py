@@ -39,7 +39,7 @@ _RULES = (
         "key",
         tuple("sk- sk_ rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_ glpat xox xapp xai- hf_ npm_ pplx- tvly- whsec_".split()),  # noqa: SIM905
         r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|xai-"
-        r"|gsk_|hf_|npm_(?![a-z]+_)|pplx-|tvly-|whsec_)[\w-]{16,}+)",
+        r"|gsk_|hf_|npm_(?![a-z]+_)|pplx-(?=\w{16})|tvly-|whsec_)[\w-]{16,}+)",
         reach=1,
     ),
     _Rule(

@@ -8,24 +8,21 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
 from msgspec import msgpack
 from xxhash import xxh3_128_digest
 
 from loopscan.ingest.discover import Unit
-from loopscan.settings import Price, Settings
+from loopscan.settings import Settings
 
 _UNUSED_SECONDS = 30 * 86400
 _SETTLED_NS = 20_000_000
 """File times advance in ticks. A file written within the last tick could change again and look the same."""
 
 
-class _Stored(msgspec.Struct):
-    units: dict[bytes, bytes] = {}
-    prices: dict[str, Price | None] = {}
+_Stored = dict[bytes, bytes]
+"""From a unit's key to its result."""
 
 
 def _folder() -> Path:
@@ -37,9 +34,8 @@ def _folder() -> Path:
 
 
 def _code_state() -> list[tuple[str, int, int]]:
-    """Changes with any new version of loopscan or its price table, released or not."""
-    table = find_spec("genai_prices")
-    files = [str(table and table.origin)]
+    """Changes with any new version of loopscan, released or not."""
+    files = []
     for folder, _, names in os.walk(Path(__file__).parents[1]):
         files += [os.path.join(folder, name) for name in names if name.endswith(".py")]
     return [(file, (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in sorted(files)]
@@ -59,14 +55,13 @@ class Cache:
         self._file = _folder() / f"{name.hex()}.audit"
         self._version = repr(_code_state()).encode(errors="replace")
         self._old = self._load()
-        self._new = _Stored({}, dict(self._old.prices))
-        self.prices = self._new.prices
+        self._new: _Stored = {}
 
     def hits(self, units: list[Unit]) -> Iterator[tuple[int, bytes]]:
         """The index and stored result of each unit that has not changed."""
-        for index, unit in enumerate(units if self._old.units else ()):
-            if (result := self._old.units.get(key := _key(unit))) is not None:
-                self._new.units[key] = result
+        for index, unit in enumerate(units if self._old else ()):
+            if (result := self._old.get(key := _key(unit))) is not None:
+                self._new[key] = result
                 yield index, result
 
     def put(self, unit: Unit, result: bytes) -> None:
@@ -74,7 +69,7 @@ class Cache:
             if self._opened - file.changed <= _SETTLED_NS:
                 return
         if unit.piped is None:
-            self._new.units[_key(unit)] = result
+            self._new[_key(unit)] = result
 
     def save(self) -> None:
         """A cache that cannot be written only costs time."""
@@ -102,4 +97,4 @@ class Cache:
             data = memoryview(self._file.read_bytes())
             if data[:16] == self._checksum(data[16:]):
                 return msgpack.decode(data[16:], type=_Stored)
-        return _Stored()
+        return {}

@@ -33,7 +33,7 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
     if workers.cluster:  # the workers have a working directory of their own
         paths = [path if "://" in path or path == "-" else os.path.abspath(path) for path in paths]
     cache = Cache(list(paths), settings) if use_cache and settings.redact != "none" else None
-    prices = PriceList(settings.prices, cache.prices if cache else None)
+    prices = PriceList(settings.prices)
     scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, prices=prices)
     with collector_paused():
         found = discover(paths)
