@@ -1,4 +1,7 @@
-"""What a scan reports. Plain data whose text is already redacted, so it may be cached or sent between processes."""
+"""What a scan reports. Plain data whose text is already redacted, so it may be cached or sent between processes.
+
+What every session has is encoded with no field names, which would be half of its bytes.
+"""
 
 from typing import Literal
 
@@ -13,7 +16,7 @@ Outcome = Literal["recovered", "interrupted", "blocked", "budget", "silent", "un
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
 
 
-class Spend(Struct, gc=False):
+class Spend(Struct, gc=False, array_like=True):
     """Tokens of one model for which the log gives no cost."""
 
     model: str
@@ -90,7 +93,7 @@ class Finding(Struct, kw_only=True, gc=False):
     """Equal for the same incident in other sessions."""
 
 
-class RunGroup(Struct, gc=False):
+class RunGroup(Struct, gc=False, array_like=True):
     """How many of a session's runs began on one model and day."""
 
     model: str
@@ -98,7 +101,7 @@ class RunGroup(Struct, gc=False):
     runs: int
 
 
-class SessionSummary(Cost, gc=False):
+class SessionSummary(Cost, gc=False, array_like=True):
     id: str
     source: str
     format: str
@@ -134,14 +137,14 @@ class Problem(Struct, gc=False):
     """False for damage that is normal, such as the half-written last line of a live file."""
 
 
-class FileCounts(Struct, gc=False):
+class FileCounts(Struct, gc=False, array_like=True):
     read: int = 0
     passed_over: int = 0
     failed: int = 0
     cached: int = 0
 
 
-class SessionResult(Struct, gc=False):
+class SessionResult(Struct, gc=False, array_like=True):
     summary: SessionSummary
     findings: list[Finding]
     unit: int = 0

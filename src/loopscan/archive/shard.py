@@ -24,7 +24,7 @@ from loopscan.settings import Settings
 _BATCH_BYTES, _BATCH_UNITS = 1 << 20, 64
 
 
-class UnitResult(Struct, gc=False):
+class UnitResult(Struct, gc=False, array_like=True):
     sessions: list[SessionResult]
     problems: list[Problem]
     files: FileCounts

@@ -51,5 +51,7 @@ def main() -> None:
     except SystemExit as exit:
         if exit.code == 130:  # Ctrl-C does not wait for requests that are under way
             os._exit(130)
-        gc.freeze()  # spares the interpreter a last collection
+        # The traceback holds the report. As a frozen cycle, it is left to the system and not freed piece by piece.
+        _cycle = exit
+        gc.freeze()
         raise
