@@ -16,7 +16,6 @@ from loopscan.events import Session
 from loopscan.findings import FileCounts, Finding, Problem, SessionResult, SessionSummary, worst_first
 from loopscan.ingest.discover import Unit
 from loopscan.payloads import Json
-from loopscan.prices import PriceList
 from loopscan.redact import Redactor
 from loopscan.results import Results
 from loopscan.settings import Settings
@@ -130,9 +129,6 @@ class Report:
         visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
         both = revisit_all(visit, sessions, self.units, self.workers)
         asked, choices = ([replay for pair in both for replay in pair[side]] for side in (0, 1))
-        prices = PriceList(settings.prices)
-        for replay in asked + choices:
-            prices.complete(replay.saved)
         return tune(asked, choices)
 
     def incidents(self, findings: Iterable[Finding]) -> Iterator[tuple[Session, dict[str, Incident]]]:

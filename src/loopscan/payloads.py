@@ -10,7 +10,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
-from msgspec import Raw
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
 from xxhash import xxh3_64_hexdigest
 
 Json = dict[str, Any]
@@ -76,8 +77,6 @@ def flatten(content: Any) -> str:
     """The text of a message or result: a string, content blocks, or any other JSON."""
     if isinstance(content, str):
         return content
-    if type(content) is list and len(content) == 1 and type(content[0]) is dict and "type" in content[0]:
-        return _block_text(content[0])
     if isinstance(content, list) and content and all(isinstance(b, dict) and "type" in b for b in content):
         return "\n".join(map(_block_text, content))
     return "" if content is None else canonical(content).decode()
@@ -93,8 +92,22 @@ def _block_text(block: Json) -> str:
     return canonical(block).decode()
 
 
+class _TextBlock(Struct, gc=False):
+    type: Raw
+    text: str
+
+
+_plain_text = Decoder(str | tuple[_TextBlock]).decode
+
+
 def text_of(payload: Payload) -> str:
-    return payload if isinstance(payload, str) else flatten(value_of(payload))
+    if isinstance(payload, str):
+        return payload
+    try:  # nearly all content is a string or one block of text
+        text: str | tuple[_TextBlock] = _plain_text(payload)
+    except (ValueError, RecursionError):
+        return flatten(value_of(payload))
+    return text if isinstance(text, str) else text[0].text
 
 
 def head_of(payload: Payload, size: int) -> str:

@@ -1,13 +1,13 @@
 """Estimates what tokens cost where the log does not say, from the user's prices or the genai-prices table."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from loopscan.findings import Cost, Spend
+from loopscan.findings import Spend
 from loopscan.payloads import Json
 from loopscan.settings import Price
 
@@ -15,36 +15,16 @@ _TABLE = Path(__file__).with_name("list_prices.json")
 """Written by `hatch_build.py`."""
 
 
-class PriceList:
-    def __init__(self, configured: dict[str, Price]) -> None:
-        self._known: dict[str, Price | None] = dict(configured)
-
-    def price(self, model: str) -> Price | None:
-        if model not in self._known:
-            self._known[model] = _look_up(model) if model else None
-        return self._known[model]
-
-    def estimate(self, spend: Spend) -> float | None:
-        price = self.price(spend.model)
-        if price is None:
-            return None
-        fresh = max(0, spend.input - spend.cache_read - spend.cache_write)
-        read = price.input if price.cache_read is None else price.cache_read
-        write = price.input if price.cache_write is None else price.cache_write
-        return (
-            fresh * price.input + spend.cache_read * read + spend.cache_write * write + spend.output * price.output
-        ) / 1e6
-
-    def complete(self, cost: Cost) -> None:
-        """Add an estimate for whatever has a price. The rest stays listed as unpriced."""
-        unpriced, dollars = [], 0.0
-        for spend in cost.unpriced:
-            if (estimate := self.estimate(spend)) is None:
-                unpriced.append(spend)
-            else:
-                dollars += estimate
-        if len(unpriced) < len(cost.unpriced):
-            cost.cost_usd, cost.cost_estimated, cost.unpriced = round((cost.cost_usd or 0) + dollars, 6), True, unpriced
+def estimate(spend: Spend, configured: dict[str, Price]) -> float | None:
+    price = configured.get(spend.model) or _list_price(spend.model)
+    if price is None:
+        return None
+    fresh = max(0, spend.input - spend.cache_read - spend.cache_write)
+    read = price.input if price.cache_read is None else price.cache_read
+    write = price.input if price.cache_write is None else price.cache_write
+    return (
+        fresh * price.input + spend.cache_read * read + spend.cache_write * write + spend.output * price.output
+    ) / 1e6
 
 
 @cache
@@ -52,7 +32,8 @@ def _providers() -> Any:
     return orjson.loads(_TABLE.read_bytes())["providers"]
 
 
-def _look_up(model: str) -> Price | None:
+@lru_cache(maxsize=1024)
+def _list_price(model: str) -> Price | None:
     # Gateways put a route before the name, spell Claude's versions with a dot, and leave the dashes out of dates.
     bare = model.rpartition("/")[2][:100].lower()
     for name in bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare):

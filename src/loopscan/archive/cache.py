@@ -14,6 +14,7 @@ from msgspec import msgpack
 from xxhash import xxh3_128_digest
 
 from loopscan.ingest.discover import Unit
+from loopscan.payloads import Buffer
 from loopscan.settings import Settings
 
 _UNUSED_SECONDS = 30 * 86400
@@ -21,8 +22,10 @@ _SETTLED_NS = 20_000_000
 """File times advance in ticks. A file written within the last tick could change again and look the same."""
 
 
-_Stored = dict[bytes, bytes]
-"""From a unit's key to its result."""
+_ENTRIES = msgpack.Decoder(list[tuple[bytes, memoryview]])
+"""Each unit's key and result."""
+_ARRAY_32 = b"\xdd"
+"""Opens a MessagePack array. With its length known only at the end, entries can be packed as they come."""
 
 
 def _folder() -> Path:
@@ -34,10 +37,10 @@ def _folder() -> Path:
 
 
 def _code_state() -> list[tuple[str, int, int]]:
-    """Changes with any new version of loopscan, released or not."""
+    """Changes with any new version of loopscan or its prices, released or not."""
     files = []
     for folder, _, names in os.walk(Path(__file__).parents[1]):
-        files += [os.path.join(folder, name) for name in names if name.endswith(".py")]
+        files += [os.path.join(folder, name) for name in names if name.endswith((".py", ".json"))]
     return [(file, (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in sorted(files)]
 
 
@@ -55,13 +58,15 @@ class Cache:
         self._file = _folder() / f"{name.hex()}.audit"
         self._version = repr(_code_state()).encode(errors="replace")
         self._old = self._load()
-        self._new: _Stored = {}
+        self._entries, self._count, self._hits = bytearray(), 0, 0
+        self._pack = msgpack.Encoder().encode_into
 
-    def hits(self, units: list[Unit]) -> Iterator[tuple[int, bytes]]:
+    def hits(self, units: list[Unit]) -> Iterator[tuple[int, memoryview]]:
         """The index and stored result of each unit that has not changed."""
         for index, unit in enumerate(units if self._old else ()):
             if (result := self._old.get(key := _key(unit))) is not None:
-                self._new[key] = result
+                self._add(key, result)
+                self._hits += 1
                 yield index, result
 
     def put(self, unit: Unit, result: bytes) -> None:
@@ -69,18 +74,23 @@ class Cache:
             if self._opened - file.changed <= _SETTLED_NS:
                 return
         if unit.piped is None:
-            self._new[_key(unit)] = result
+            self._add(_key(unit), result)
+
+    def _add(self, key: bytes, result: Buffer) -> None:
+        self._pack((key, result), self._entries, -1)
+        self._count += 1
 
     def save(self) -> None:
         """A cache that cannot be written only costs time."""
         with suppress(OSError):
-            if self._new == self._old:
+            if self._count == self._hits == len(self._old):
                 os.utime(self._file)
                 return
             folder = self._file.parent
             folder.mkdir(0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
-            body = msgpack.encode(self._new)
+            body = self._entries
+            body[:0] = _ARRAY_32 + self._count.to_bytes(4)
             draft = self._file.with_suffix(f".{os.urandom(6).hex()}.audit")
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.writelines((self._checksum(body), body))
@@ -89,12 +99,12 @@ class Cache:
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     other.unlink()
 
-    def _checksum(self, body: bytes | memoryview) -> bytes:
+    def _checksum(self, body: bytearray | memoryview) -> bytes:
         return xxh3_128_digest(xxh3_128_digest(body) + self._version)
 
-    def _load(self) -> _Stored:
+    def _load(self) -> dict[bytes, memoryview]:
         with suppress(OSError, ValueError):
             data = memoryview(self._file.read_bytes())
             if data[:16] == self._checksum(data[16:]):
-                return msgpack.decode(data[16:], type=_Stored)
+                return dict(_ENTRIES.decode(data[16:]))
         return {}

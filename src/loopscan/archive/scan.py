@@ -7,7 +7,6 @@ read again together. That costs the few copies a second reading and spares every
 import os
 from collections.abc import Sequence
 from functools import partial
-from sys import intern
 
 import msgspec
 from msgspec import msgpack
@@ -17,9 +16,8 @@ from loopscan.archive.server_logs import explain_dumps
 from loopscan.archive.shard import UnitResult, collector_paused, failed_unit, scan_shard
 from loopscan.archive.workers import Workers
 from loopscan.detect.registry import enabled
-from loopscan.findings import FileCounts, SessionResult, SessionSummary
+from loopscan.findings import FileCounts, SessionResult
 from loopscan.ingest.discover import Unit, discover, merge
-from loopscan.prices import PriceList
 from loopscan.redact import Redactor
 from loopscan.results import Results
 from loopscan.settings import Settings
@@ -33,8 +31,7 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
     if workers.cluster:  # the workers have a working directory of their own
         paths = [path if "://" in path or path == "-" else os.path.abspath(path) for path in paths]
     cache = Cache(list(paths), settings) if use_cache and settings.redact != "none" else None
-    prices = PriceList(settings.prices)
-    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, prices=prices)
+    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache)
     with collector_paused():
         found = discover(paths)
         units = found.units
@@ -57,42 +54,22 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
     return total, units
 
 
-def _scan_units(
-    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, prices: PriceList
-) -> list[UnitResult]:
-    """Each result is decoded and priced as it comes in, while the workers go on."""
+def _scan_units(units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None) -> list[UnitResult]:
+    """Each result is decoded as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
-    for index, encoded in cache.hits(units) if cache else ():
-        results[index] = result = _received(encoded, prices)
+    for index, stored in cache.hits(units) if cache else ():
+        results[index] = result = _DECODER.decode(stored)
         result.files.cached = result.files.read
     missing = [index for index, result in enumerate(results) if result is None]
     work = partial(scan_shard, settings=settings)
     for place, encoded in workers.run(work, [units[i] for i in missing], [units[i].size for i in missing]):
         index = missing[place]
-        results[index] = result = _received(encoded, prices)
+        results[index] = result = _DECODER.decode(encoded)
         # A failure may be the moment's: a permission, a lock, a missing extra.
         if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
             cache.put(units[index], encoded)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
-
-
-def _received(encoded: bytes, prices: PriceList) -> UnitResult:
-    result = _DECODER.decode(encoded)
-    for session in result.sessions:
-        _share_strings(session.summary)
-        prices.complete(session.summary)
-        for finding in session.findings:
-            prices.complete(finding.wasted)
-    return result
-
-
-def _share_strings(summary: SessionSummary) -> None:
-    """Sessions mostly say the same few things. Sharing those saves a tenth of a large audit's memory."""
-    summary.format, summary.provider = intern(summary.format), summary.provider and intern(summary.provider)
-    summary.gaps[:], summary.models[:] = map(intern, summary.gaps), map(intern, summary.models)
-    for group in summary.run_groups:
-        group.model, group.day = intern(group.model), intern(group.day)
 
 
 def _linked(results: list[UnitResult]) -> list[list[int]]:

@@ -85,7 +85,7 @@ def _scan(unit: Unit, settings: Settings, deliver: Callable[[bytes], None]) -> I
             yield
             findings = [finding for finding, _ in explained(incidents, case, redactor)] if incidents else []
             yield
-            results.append(SessionResult(summarise(session, redactor), findings, 0, place))
+            results.append(SessionResult(summarise(session, settings, redactor), findings, 0, place))
             yield
         except Exception as error:
             reader.problems.append(Problem(session.source, None, describe(error)))

@@ -29,7 +29,7 @@ _SYNONYMS = {
 _SHELL_NARRATION = ("description", "justification", "explanation")
 # JSON inside a string is as the model typed it, spaces and all.
 _RESPELLED = re.compile(rf'"(?:\{{|(?:{"|".join((*_SYNONYMS, *_SHELL_NARRATION))})")'.encode())
-_SUMMED_BYTES = 2000
+_SUMMED_BYTES = 400
 """Longer arguments rarely share a length by chance."""
 _FAR = 40
 """More new calls than this between two others, and they have nothing to do with each other."""

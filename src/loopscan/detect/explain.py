@@ -38,7 +38,7 @@ def explained(incidents: list[Incident], case: Case, redactor: Redactor) -> list
     shown = enabled(settings) if settings.select or settings.ignore else None
     quoter = Quoter(redactor, session.source)
     pairs = {
-        id(incident): (_finding(incident, session, _stops_met(incident, stops), quoter, redactor), incident)
+        id(incident): (_finding(incident, case, _stops_met(incident, stops), quoter, redactor), incident)
         for incident in incidents
         if shown is None or incident.detector in shown
     }
@@ -66,10 +66,8 @@ def _stops_met(incident: Incident, stops: dict[int, list[Incident]]) -> list[Inc
     return [stop for stop in stops.get(_last_run(incident), ()) if stop.events[-1].step >= began]
 
 
-def _finding(
-    incident: Incident, session: Session, stops: list[Incident], quoter: Quoter, redactor: Redactor
-) -> Finding:
-    first, last = incident.events[0], incident.events[-1]
+def _finding(incident: Incident, case: Case, stops: list[Incident], quoter: Quoter, redactor: Redactor) -> Finding:
+    session, first, last = case.session, incident.events[0], incident.events[-1]
     calls = [] if incident.category == "budget" else incident.calls()
     runs = session.runs[incident.run : _last_run(incident) + 1]
     phases = _phases(calls, runs, quoter)
@@ -110,7 +108,7 @@ def _finding(
         causes=causes_of(incident, calls, runs, any(phase.name == "blocked" and phase.calls > 1 for phase in phases)),
         outcome=outcome,
         related=[],
-        wasted=_waste(incident, redactor),
+        wasted=_waste(incident, case.settings, redactor),
         phases=phases,
         evidence=evidence_for(incident, calls, session.runs, quoter),
         run=incident.run + 1,
@@ -138,10 +136,10 @@ def wasted_turns(incident: Incident) -> tuple[list[Turn], int]:
     )
 
 
-def _waste(incident: Incident, redactor: Redactor) -> Waste:
+def _waste(incident: Incident, settings: Settings, redactor: Redactor) -> Waste:
     turns, calls = wasted_turns(incident)
     waste = Waste(calls)
-    add_up(waste, turns, redactor)
+    add_up(waste, turns, settings, redactor)
     began, ended = epoch(incident.events[0].time), epoch(incident.events[-1].time)
     # Between two runs the agent may have been idle for days.
     if began and ended and (_last_run(incident) == incident.run or incident.kind == "storm"):

@@ -8,12 +8,13 @@ from loopscan.events import Origin, Session, Turn
 from loopscan.findings import RunGroup, SessionSummary
 from loopscan.payloads import Stamp, epoch, iso, storable
 from loopscan.redact import Redactor
+from loopscan.settings import Settings
 
 _DAY = 86400
 _MODEL, _RESULT_STEP, _ARGUMENTS = map(attrgetter, ("model", "result_step", "arguments"))
 
 
-def summarise(session: Session, redactor: Redactor) -> SessionSummary:
+def summarise(session: Session, settings: Settings, redactor: Redactor) -> SessionSummary:
     turns, runs, name = session.turns, session.runs, redactor.name
     began = (epoch(runs[0].time) or (epoch(turns[0].time) if turns else None)) if runs else None
     ended = epoch(turns[-1].time) if turns else began
@@ -51,8 +52,8 @@ def summarise(session: Session, redactor: Redactor) -> SessionSummary:
         seconds=round((ended - began) * 1000) / 1000 if began and ended and ended >= began else None,
     )
     if session.total is not None:
-        turns = [Turn(Origin(""), 0, model=next(iter(summary.models), ""), usage=session.total)]
-    add_up(summary, turns, redactor)
+        turns = [Turn(Origin(""), 0, model=next(filter(None, models), ""), usage=session.total)]
+    add_up(summary, turns, settings, redactor)
     return summary
 
 

@@ -107,7 +107,7 @@ def replay_session(
 ) -> tuple[list[Replay], list[Replay]]:
     """The replays that were asked for, and those of the settings to choose among."""
     incidents = incidents_in(Case(session, settings))
-    trial = _Trial(session, result, incidents, Redactor(settings.redact))
+    trial = _Trial(session, result, incidents, settings)
     asked = [trial.cap("max-turns", guards.max_turns), trial.cap("max-tool-calls", guards.max_tool_calls)]
     choices = []
     if session.format == "openclaw":
@@ -123,8 +123,9 @@ def replay_session(
 
 
 class _Trial:
-    def __init__(self, session: Session, result: SessionResult, incidents: list[Incident], redactor: Redactor) -> None:
-        self._session, self._summary, self._redactor = session, result.summary, redactor
+    def __init__(self, session: Session, result: SessionResult, incidents: list[Incident], settings: Settings) -> None:
+        self._session, self._summary, self._settings = session, result.summary, settings
+        self._redactor = Redactor(settings.redact)
         self._loops = [(loop.last_run or loop.run, loop.calls()) for loop in _loops(incidents)]
         self._looping_runs = {
             run for loop in _loops(incidents) for run in range(loop.run, (loop.last_run or loop.run) + 1)
@@ -178,7 +179,7 @@ class _Trial:
             for c in calls
             if c.turn is not calls[0].turn or guard == "max-turns"
         }
-        add_up(saved, turns.values(), self._redactor)
+        add_up(saved, turns.values(), self._settings, self._redactor)
         return Replay(
             session=self._summary.id,
             source=self._summary.source,

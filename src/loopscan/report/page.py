@@ -19,7 +19,6 @@ from loopscan.findings import Finding, Quote, SessionResult, worst_first
 from loopscan.ingest.containers.blobs import load
 from loopscan.ingest.discover import File, Unit
 from loopscan.payloads import Json, text_of
-from loopscan.prices import PriceList
 from loopscan.redact import Redactor
 from loopscan.report import phrases
 from loopscan.report.pages import render
@@ -90,7 +89,7 @@ def _view(shown: Shown, results: Results, replay: Replayer, redactor: Redactor, 
     # Examined again so that one redactor numbers and counts all that the page masks.
     examined = {finding.id: (finding, incident) for finding, incident in examine(session, results.settings, redactor)}
     stories = [story for story in phrases.stories(result) if story[0].id in examined]
-    timelines = Timelines(session, redactor, PriceList(results.settings.prices), points)
+    timelines = Timelines(session, redactor, results.settings.prices, points)
     quoter = Quoter(redactor, session.source, 600)
     incidents = [examined[finding.id][1] for finding, _ in stories[:most]]
     told, loops = [], []

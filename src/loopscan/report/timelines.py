@@ -15,8 +15,9 @@ from loopscan.events import Call, Event, Run, Session, Turn
 from loopscan.findings import Spend
 from loopscan.frame import to_frame
 from loopscan.payloads import Json, epoch, text_of
-from loopscan.prices import PriceList
+from loopscan.prices import estimate
 from loopscan.redact import Redactor
+from loopscan.settings import Price
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ def thinned(items: Sequence[T], most: int) -> list[T]:
 class Timelines:
     """Charts of one session. Points name their step, and `steps` holds what a click on each shows."""
 
-    def __init__(self, session: Session, redactor: Redactor, prices: PriceList, points: int) -> None:
+    def __init__(self, session: Session, redactor: Redactor, prices: dict[str, Price], points: int) -> None:
         self._session, self._redactor, self._prices, self._points = session, redactor, prices, points
         self._quoter = Quoter(redactor, session.source, 300)
         events: list[Run | Event] = [*session.runs, *session.turns, *session.calls, *session.markers]
@@ -149,7 +150,7 @@ class Timelines:
         if usage is None or usage.cost > 0 or not _tokens(turn):
             return max(usage.cost, 0.0) if usage else 0.0
         return (
-            self._prices.estimate(Spend(turn.model, usage.input, usage.output, usage.cache_read, usage.cache_write))
+            estimate(Spend(turn.model, usage.input, usage.output, usage.cache_read, usage.cache_write), self._prices)
             or 0.0
         )
 
