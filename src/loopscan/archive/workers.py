@@ -22,6 +22,7 @@ _FILE_COST = 30_000
 """Opening and recognising a file takes as long as reading this many bytes."""
 _WORTH_WORKERS = 24 << 20
 _SPAWN_COST = 4
+_KEPT_BYTES = 16 << 20
 
 
 def cores() -> int:
@@ -98,6 +99,8 @@ def _start_worker(items: Sequence[Any]) -> None:
             parent.join()
             os._exit(1)
 
+    # glibc keeps freed memory up to the size of the largest block it has seen, so files will reuse each other's pages.
+    bytes(_KEPT_BYTES)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers itself
     threading.Thread(target=leave_with_parent, daemon=True).start()
 

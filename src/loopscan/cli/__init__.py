@@ -1,8 +1,10 @@
 """The `loopscan` command. Each subcommand imports what it needs when it runs, to keep start-up short."""
 
+import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -40,6 +42,8 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     gc.disable()  # a short-lived process that makes many objects and few cycles
+    ended: list[SystemExit] = []
+    atexit.register(_leave_memory_to_the_system, ended)
     try:
         app(prog_name="loopscan")
     except (LoopscanError, OSError) as error:
@@ -51,7 +55,13 @@ def main() -> None:
     except SystemExit as exit:
         if exit.code == 130:  # Ctrl-C does not wait for requests that are under way
             os._exit(130)
-        # The traceback holds the report. As a frozen cycle, it is left to the system and not freed piece by piece.
-        _cycle = exit
-        gc.freeze()
+        ended.append(exit)  # its traceback keeps the report alive
         raise
+
+
+def _leave_memory_to_the_system(ended: list[SystemExit]) -> None:
+    """Runs after every other exit handler. Python would go on to free a million objects one by one."""
+    if ended and isinstance(code := ended[0].code, int):
+        with suppress(OSError):
+            sys.stdout.flush()
+            os._exit(code)

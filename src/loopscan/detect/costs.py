@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from loopscan.events import Turn
+from loopscan.events import Turn, Usage
 from loopscan.findings import Cost, Spend
 from loopscan.payloads import count
 from loopscan.prices import estimate
@@ -15,8 +15,9 @@ _ABSURD_BITS = 48
 
 def add_up(cost: Cost, turns: Iterable[Turn], settings: Settings, redactor: Redactor) -> None:
     """What the log leaves unpriced is estimated, or else listed by model."""
-    spends: dict[str, Spend] = {}
-    spend = None
+    unpriced: dict[str, list[Usage]] = {}
+    model = None
+    own: list[Usage] = []
     tokens_in = tokens_out = 0
     dollars = 0.0
     for turn in turns:
@@ -27,23 +28,19 @@ def add_up(cost: Cost, turns: Iterable[Turn], settings: Settings, redactor: Reda
             tokens_in += usage.input
             tokens_out += usage.output
             continue
-        if spend is None or turn.model != spend.model:
-            spend = spends.setdefault(turn.model, Spend(turn.model, 0, 0, 0, 0))
-        spend.input += usage.input
-        spend.output += usage.output
-        spend.cache_read += usage.cache_read
-        spend.cache_write += usage.cache_write
+        if turn.model != model:
+            own = unpriced.setdefault(model := turn.model, [])
+        own.append(usage)
     if (tokens_in | tokens_out) >> _ABSURD_BITS:
         tokens_in, tokens_out = count(tokens_in), count(tokens_out)
-    for spend in spends.values():
-        if (spend.input | spend.output | spend.cache_read | spend.cache_write) >> _ABSURD_BITS:
-            spend = Spend(spend.model, *map(count, (spend.input, spend.output, spend.cache_read, spend.cache_write)))
+    for model, usages in unpriced.items():
+        spend = _spend(model, usages)
         if not (spend.input or spend.output):
             continue
         tokens_in += spend.input
         tokens_out += spend.output
         if (estimated := estimate(spend, settings.prices)) is None:
-            spend.model = redactor.name(spend.model)
+            spend.model = redactor.name(model)
             cost.unpriced.append(spend)
         else:
             dollars += estimated
@@ -51,3 +48,15 @@ def add_up(cost: Cost, turns: Iterable[Turn], settings: Settings, redactor: Reda
     if dollars or cost.cost_estimated:
         cost.cost_usd = round(min(dollars, 1e12), 6)
     cost.input_tokens, cost.output_tokens = tokens_in or None, tokens_out or None
+
+
+def _spend(model: str, usages: list[Usage]) -> Spend:
+    tokens_in = tokens_out = read = written = 0
+    for usage in usages:
+        tokens_in += usage.input
+        tokens_out += usage.output
+        read += usage.cache_read
+        written += usage.cache_write
+    if (tokens_in | tokens_out | read | written) >> _ABSURD_BITS:
+        return Spend(model, count(tokens_in), count(tokens_out), count(read), count(written))
+    return Spend(model, tokens_in, tokens_out, read, written)

@@ -35,6 +35,7 @@ _LABELLED += f"|{_TEMPORARY}|{_SYSLOG_PID}"
 _SELF_REPORT = r"\d[\d.,]{0,12}k?m?|• [^\n]{0,60}"
 _VALUE = re.compile(r"[\w.:-]*", re.ASCII)
 _LONGEST_VALUE, _LONGEST_LABEL, _LONGEST_NOTE = 64, 24, 800
+_STRETCH = 64
 
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
@@ -76,15 +77,18 @@ def is_bare_value(text: str) -> bool:
 
 
 def _common_length(one: str, i: int, other: str, j: int) -> int:
-    """Compares ever longer stretches, and reads the place of the difference off their exclusive or."""
-    length, step, most = 0, 128, min(len(one) - i, len(other) - j)
+    """Compares ever longer stretches, then shorter ones, and reads the place off the last one's exclusive or."""
+    length, step, most = 0, _STRETCH, min(len(one) - i, len(other) - j)
     while length < most:
         end = min(length + step, most)
         left, right = one[i + length : i + end], other[j + length : j + end]
-        if left != right:
+        if left == right:
+            length, step = end, 2 * step
+        elif step > _STRETCH:
+            most, step = end, step // 4
+        else:
             difference = int.from_bytes(left.encode("utf-32-be")) ^ int.from_bytes(right.encode("utf-32-be"))
             return end - (difference.bit_length() + 31) // 32
-        length, step = end, min(2 * step, 1024)
     return most
 
 
