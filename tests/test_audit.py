@@ -98,6 +98,15 @@ def test_the_cache_reads_only_what_changed_and_is_never_stale(archive):
     assert loopscan.audit(archive, loopscan.Settings(ignore=("loop",))).findings == []
 
 
+def test_a_report_has_its_evidence_after_an_audit_that_quoted_nothing(archive):
+    settle()
+    first, again = cli("audit", archive), cli("audit", archive)
+    assert again.words.replace(" (42 unchanged)", "") == first.words != again.words
+    report = loopscan.audit(archive)
+    assert (report.results.files.cached, report.to_dict()) == (30, loopscan.analyze(archive).to_dict())
+    assert cli("audit", archive).words == again.words
+
+
 def test_the_cache_sees_side_files_and_a_write_ahead_log():
     save(writers.openclaw([User(), Call("tides", {}, unknown=True)]), "logs/s1.jsonl")
     db = openclaw_store("logs/agent.sqlite", [("a", writers.openclaw_records([User()], "a"))])

@@ -178,9 +178,11 @@ def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Pat
     (folder / page_name(result)).write_bytes(page.encode())
 
 
-def report_on(paths: StrPath | Iterable[StrPath], settings: Settings | None, workers: Workers, cache: bool) -> Report:
+def report_on(
+    paths: StrPath | Iterable[StrPath], settings: Settings | None, workers: Workers, cache: bool, quotes: bool = True
+) -> Report:
     listed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    return Report(*scan(listed, settings or Settings(), workers, cache), workers)
+    return Report(*scan(listed, settings or Settings(), workers, cache, quotes), workers)
 
 
 def analyze(paths: StrPath | Iterable[StrPath], settings: Settings | None = None, *, jobs: int | None = None) -> Report:

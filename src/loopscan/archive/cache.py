@@ -24,6 +24,8 @@ _SETTLED_NS = 20_000_000
 
 _ENTRIES = msgpack.Decoder(list[tuple[bytes, memoryview]])
 """Each unit's key and result."""
+_UNQUOTED = b"-"
+"""Ends the key of a result whose findings lack their evidence."""
 _ARRAY_32 = b"\xdd"
 """Opens a MessagePack array. With its length known only at the end, entries can be packed as they come."""
 
@@ -61,20 +63,23 @@ class Cache:
         self._entries, self._count, self._hits = bytearray(), 0, 0
         self._pack = msgpack.Encoder().encode_into
 
-    def hits(self, units: list[Unit]) -> Iterator[tuple[int, memoryview]]:
+    def hits(self, units: list[Unit], quotes: bool) -> Iterator[tuple[int, memoryview]]:
         """The index and stored result of each unit that has not changed."""
         for index, unit in enumerate(units if self._old else ()):
-            if (result := self._old.get(key := _key(unit))) is not None:
+            key = _key(unit)
+            if not quotes and key not in self._old:
+                key += _UNQUOTED
+            if (result := self._old.get(key)) is not None:
                 self._add(key, result)
                 self._hits += 1
                 yield index, result
 
-    def put(self, unit: Unit, result: bytes) -> None:
+    def put(self, unit: Unit, result: bytes, is_whole: bool) -> None:
         for file in unit.files + unit.sides:
             if self._opened - file.changed <= _SETTLED_NS:
                 return
         if unit.piped is None:
-            self._add(_key(unit), result)
+            self._add(_key(unit) + (b"" if is_whole else _UNQUOTED), result)
 
     def _add(self, key: bytes, result: Buffer) -> None:
         self._pack((key, result), self._entries, -1)

@@ -25,13 +25,15 @@ from loopscan.settings import Settings
 _DECODER = msgpack.Decoder(UnitResult)
 
 
-def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: bool) -> tuple[Results, list[Unit]]:
-    """The results, and the units from which a session can be read again."""
+def scan(
+    paths: Sequence[str], settings: Settings, workers: Workers, use_cache: bool, quotes: bool
+) -> tuple[Results, list[Unit]]:
+    """The results, and the units from which a session can be read again. Without `quotes`, evidence stays empty."""
     enabled(settings)  # refuses a misspelt detector before any work is done
     if workers.cluster:  # the workers have a working directory of their own
         paths = [path if "://" in path or path == "-" else os.path.abspath(path) for path in paths]
     cache = Cache(list(paths), settings) if use_cache and settings.redact != "none" else None
-    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache)
+    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, quotes=quotes)
     with collector_paused():
         found = discover(paths)
         units = found.units
@@ -54,20 +56,22 @@ def scan(paths: Sequence[str], settings: Settings, workers: Workers, use_cache: 
     return total, units
 
 
-def _scan_units(units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None) -> list[UnitResult]:
+def _scan_units(
+    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, quotes: bool
+) -> list[UnitResult]:
     """Each result is decoded as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
-    for index, stored in cache.hits(units) if cache else ():
+    for index, stored in cache.hits(units, quotes) if cache else ():
         results[index] = result = _DECODER.decode(stored)
         result.files.cached = result.files.read
     missing = [index for index, result in enumerate(results) if result is None]
-    work = partial(scan_shard, settings=settings)
+    work = partial(scan_shard, settings=settings, quotes=quotes)
     for place, encoded in workers.run(work, [units[i] for i in missing], [units[i].size for i in missing]):
         index = missing[place]
         results[index] = result = _DECODER.decode(encoded)
         # A failure may be the moment's: a permission, a lock, a missing extra.
         if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
-            cache.put(units[index], encoded)
+            cache.put(units[index], encoded, quotes or not any(session.findings for session in result.sessions))
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 

@@ -99,13 +99,18 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def scanned(
-    paths: list[str], settings: Settings, selection: Selection, workers: Workers | None = None, cache: bool = False
+    paths: list[str],
+    settings: Settings,
+    selection: Selection,
+    workers: Workers | None = None,
+    cache: bool = False,
+    quotes: bool = True,
 ) -> Report:
     selection.window()  # refuses a bad date before the scan
     workers = workers or Workers()
     workers.jobs = workers.jobs or cores()
     with progress_bar("Reading") as workers.progress:
-        report = report_on(paths, settings, workers, cache)
+        report = report_on(paths, settings, workers, cache, quotes)
     workers.progress = lambda done, total: None
     if report.problems:
         from loopscan.report.terminal import print_problems

@@ -13,7 +13,7 @@ from loopscan.detect.evidence import Quoter, evidence_for
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import enabled, incidents_in
 from loopscan.events import Call, Event, Run, Session, Turn
-from loopscan.findings import Finding, Phase, Waste
+from loopscan.findings import Evidence, Finding, Phase, Waste
 from loopscan.payloads import epoch, iso, storable
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
@@ -28,7 +28,9 @@ def examine(session: Session, settings: Settings, redactor: Redactor) -> list[tu
     return explained(incidents_in(case), case, redactor)
 
 
-def explained(incidents: list[Incident], case: Case, redactor: Redactor) -> list[tuple[Finding, Incident]]:
+def explained(
+    incidents: list[Incident], case: Case, redactor: Redactor, quotes: bool = True
+) -> list[tuple[Finding, Incident]]:
     session, settings = case.session, case.settings
     stops: dict[int, list[Incident]] = {}
     for incident in incidents:
@@ -43,6 +45,8 @@ def explained(incidents: list[Incident], case: Case, redactor: Redactor) -> list
         if shown is None or incident.detector in shown
     }
     for finding, incident in pairs.values():
+        if quotes:
+            finding.evidence = evidence_for(incident, _calls_in(incident), session.runs, quoter)
         for stop in _stops_met(incident, stops):
             if stop is not incident and id(stop) in pairs and incident.category != "budget":
                 other = pairs[id(stop)][0]
@@ -54,6 +58,11 @@ def explained(incidents: list[Incident], case: Case, redactor: Redactor) -> list
 
 def _last_run(incident: Incident) -> int:
     return incident.run if incident.last_run is None else incident.last_run
+
+
+def _calls_in(incident: Incident) -> list[Call]:
+    """A result that reports a budget stop is not to blame for it."""
+    return [] if incident.category == "budget" else incident.calls()
 
 
 def _turn_step(event: Event) -> int:
@@ -68,7 +77,7 @@ def _stops_met(incident: Incident, stops: dict[int, list[Incident]]) -> list[Inc
 
 def _finding(incident: Incident, case: Case, stops: list[Incident], quoter: Quoter, redactor: Redactor) -> Finding:
     session, first, last = case.session, incident.events[0], incident.events[-1]
-    calls = [] if incident.category == "budget" else incident.calls()
+    calls = _calls_in(incident)
     runs = session.runs[incident.run : _last_run(incident) + 1]
     phases = _phases(calls, runs, quoter)
     is_last_run = _last_run(incident) == len(session.runs) - 1
@@ -110,7 +119,7 @@ def _finding(incident: Incident, case: Case, stops: list[Incident], quoter: Quot
         related=[],
         wasted=_waste(incident, case.settings, redactor),
         phases=phases,
-        evidence=evidence_for(incident, calls, session.runs, quoter),
+        evidence=Evidence(),
         run=incident.run + 1,
         group=xxh3_64_hexdigest(what.encode() + repeated)[:8],
     )
