@@ -48,7 +48,7 @@ class Shape(Generic[T]):
 class Document:
     """`records` may be called more than once, and starts from the top each time."""
 
-    __slots__ = ("_broken", "_first", "blocks", "hints", "noisy", "origin", "problems", "records", "size")
+    __slots__ = ("_broken", "_first", "blocks", "hints", "noisy", "origin", "problems", "proof", "records", "size")
 
     def __init__(self, origin: Origin, records: Callable[[], Records], size: int, problems: list[Problem]) -> None:
         self.origin = origin
@@ -59,6 +59,8 @@ class Document:
         """For JSON lines: the same records, many at a time."""
         self.hints: Json = {}
         """What the container knows beyond the records, such as a database's session id."""
+        self.proof: Json = {}
+        """The record by which the dialect was recognised."""
         self.noisy = False
         """Set by dialects that are captured from a terminal, where other output between records is normal."""
         self._first: tuple[int, Any] | None = None

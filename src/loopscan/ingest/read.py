@@ -124,6 +124,7 @@ class UnitReader:
         for record in document.head():
             for rank in range(len(DIALECTS)):
                 if dialect(rank).recognises(record):
+                    document.proof = record
                     self._documents.setdefault(rank, []).append(document)
                     return True
         return False

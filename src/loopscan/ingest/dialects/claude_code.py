@@ -112,8 +112,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
 
 def _reading_order(document: Document) -> tuple[bool, bool, bool, int, str]:
     """Originals before forks and replays, project logs before streams, long copies before short ones."""
-    first = next(record for record in document.head() if recognises(record))
-    source = document.origin.source
+    first, source = document.proof, document.origin.source
     return "forkedFrom" in first, "agentId" in first, "sessionId" not in first, -document.size, source
 
 
@@ -125,8 +124,7 @@ class _Conversation:
         form = "claude-stream" if is_stream else "claude-code"
         built = Session(f"{session}/{agent}" if agent else session, document.origin.source, form)
         built.provider, built.builtin_tools, built.agent = "anthropic", _BUILTIN_TOOLS, "subagent" if agent else ""
-        first = next(filter(recognises, document.head()))
-        built.version = string(first.get("version") or first.get("claude_code_version"))
+        built.version = string(document.proof.get("version") or document.proof.get("claude_code_version"))
         self.builder = SessionBuilder(built, document.origin)
         self.turns: dict[str, Turn] = {}
         self.offer: Offer | None = None
@@ -135,7 +133,7 @@ class _Conversation:
 def _read_records(
     document: Document, conversations: dict[tuple[str, str], _Conversation], seen: set[str], context: Context
 ) -> None:
-    document.noisy = "session_id" in next(filter(recognises, document.head()))
+    document.noisy = "session_id" in document.proof
     earlier, conversation, session, agent = frozenset(seen), None, "", ""
     for at, record in document.decoded(_SHAPE):
         message = record.message

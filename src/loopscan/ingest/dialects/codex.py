@@ -95,7 +95,7 @@ def recognises(record: Json) -> bool:
 
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
-    metas = [(obj(next(filter(recognises, document.head())).get("payload")), document) for document in documents]
+    metas = [(obj(document.proof.get("payload")), document) for document in documents]
     done: set[str] = set()
     history: dict[str, _History] = {}
     # Parents before their forks, and a plain file before its packed or shorter copy.

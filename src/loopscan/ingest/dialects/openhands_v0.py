@@ -42,8 +42,8 @@ def recognises(record: Json) -> bool:
 
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
-    evaluations = [d for d in documents if "history" in next(filter(recognises, d.head()))]
-    for source, _, events in conversations([d for d in documents if "history" not in next(d.head())], _is_event):
+    evaluations = [d for d in documents if "history" in d.proof]
+    for source, _, events in conversations([d for d in documents if "history" not in d.proof], _is_event):
         context.links.add(fingerprint(events[0][2]))
         yield _Conversation(fingerprint(events[0][2]), source, events).builder.session
     seen = set()
