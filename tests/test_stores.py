@@ -47,6 +47,19 @@ def test_reading_a_store_leaves_no_trace():
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_packed_event_is_read_whole_or_reported():
+    db = openclaw_store("agent.sqlite", [("s1", openclaw_records(loop(result="x" * 900)))])
+    rows = db.execute("SELECT seq, event_zstd FROM transcript_events WHERE event_zstd NOT NULL").fetchall()
+    streamed, plain = zstd.ZstdCompressor(), [zstd.decompress(packed) for _, packed in rows]
+    without_size = streamed.compress(plain[0]) + streamed.flush()
+    two_frames = zstd.compress(plain[1][:50]) + zstd.compress(plain[1][50:])
+    for (seq, _), packed in zip(rows, (without_size, two_frames, rows[2][1][:-9]), strict=False):
+        db.execute("UPDATE transcript_events SET event_zstd = ? WHERE seq = ?", (packed, seq))
+    db.commit()
+    [problem] = loopscan.analyze("agent.sqlite").problems
+    assert problem.fatal and problem.message.startswith(f"seq {rows[2][0]}: unreadable")
+
+
 def test_a_damaged_schema_is_named():
     openclaw_store("agent.sqlite", [("s1", openclaw_records(loop()))]).close()
     damaged = Path("agent.sqlite").read_bytes().replace(b"CREATE TABLE", b"CREATE \xf4ABLE")

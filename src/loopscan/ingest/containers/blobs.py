@@ -5,8 +5,6 @@ import mmap
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from typing import IO, Any
 
@@ -107,12 +105,6 @@ class Unpacker:
 
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
-    if data.startswith(_ZSTD):  # a store has a million small ones
-        frame = _zstd().ZstdDecompressor()
-        with suppress(_zstd().ZstdError):
-            plain: bytes = frame.decompress(data, _CHUNK)
-            if frame.eof and not frame.unused_data:
-                return plain
     for blob in Unpacker().unpack(Blob("", data)):
         if not isinstance(blob, Blob):
             raise blob[1]
@@ -131,11 +123,6 @@ class _Seekable:
         return True
 
 
-@cache
-def _zstd() -> Any:
-    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-
-
 def _members(start: bytes, stream: Any) -> Iterator[tuple[str, Any]]:
     import bz2
     import gzip
@@ -146,7 +133,7 @@ def _members(start: bytes, stream: Any) -> Iterator[tuple[str, Any]]:
     if start.startswith(_GZIP):
         yield "", gzip.open(stream)  # noqa: SIM115
     elif start.startswith(_ZSTD):
-        yield "", _zstd().open(stream)
+        yield "", import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd").open(stream)
     elif start.startswith(_XZ):
         yield "", lzma.open(stream)  # noqa: SIM115
     elif start.startswith(_BZIP):

@@ -7,9 +7,12 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import zstandard
 
 from loopscan.errors import Unreadable
 from loopscan.events import Origin
@@ -27,6 +30,7 @@ _OPENCLAW_TABLES = {
     "session_transcript_cold_archives",
 }
 _AGENTS_COLUMNS = {"id", "session_id", "message_data"}
+_LARGEST_PACKED_EVENT = 4 << 20
 
 
 def read_store(blob: Blob, problems: list[Problem]) -> list[Document]:
@@ -51,6 +55,7 @@ def _connect(blob: Blob) -> sqlite3.Connection:
 class _Store:
     def __init__(self, blob: Blob, problems: list[Problem]) -> None:
         self._source, self._problems = blob.source, problems
+        self._zstd = zstandard.ZstdDecompressor()
         self._db = _connect(blob)
         self._db.text_factory = partial(str, encoding="utf-8", errors="replace")
         self._db.execute("BEGIN")  # one snapshot, while the gateway writes on
@@ -106,9 +111,16 @@ class _Store:
         rest = "WHERE session_id = ? ORDER BY seq"
         for seq, text, packed in self._select("transcript_events", "seq event_json event_zstd", rest, session):
             try:
-                yield seq, _as_bytes(text) if packed is None else unpack_value(_as_bytes(packed))
+                yield seq, _as_bytes(text) if packed is None else self._unpacked(_as_bytes(packed))
             except Unreadable:
                 yield seq, b"damaged"
+
+    def _unpacked(self, event: bytes) -> bytes:
+        """Python's own zstd sets up anew for each value, which takes three times as long as unpacking an event."""
+        with suppress(zstandard.ZstdError):
+            if 0 < zstandard.frame_content_size(event) <= _LARGEST_PACKED_EVENT:
+                return self._zstd.decompress(event, allow_extra_data=False)
+        return unpack_value(event)
 
     def _archives(self) -> Iterator[Document]:
         for table in "session_transcript_archives", "session_transcript_cold_archives":
