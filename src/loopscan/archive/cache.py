@@ -60,7 +60,8 @@ class Cache:
         self._file = _folder() / f"{name.hex()}.audit"
         self._version = repr(_code_state()).encode(errors="replace")
         self._old = self._load()
-        self._entries, self._count, self._hits = bytearray(), 0, 0
+        """The stored entries that no unit has asked for yet."""
+        self._entries, self._count, self._is_changed = bytearray(), 0, False
         self._pack = msgpack.Encoder().encode_into
 
     def hits(self, units: list[Unit], quotes: bool) -> Iterator[tuple[int, memoryview]]:
@@ -69,9 +70,8 @@ class Cache:
             key = _key(unit)
             if not quotes and key not in self._old:
                 key += _UNQUOTED
-            if (result := self._old.get(key)) is not None:
+            if (result := self._old.pop(key, None)) is not None:
                 self._add(key, result)
-                self._hits += 1
                 yield index, result
 
     def put(self, unit: Unit, result: bytes, is_whole: bool) -> None:
@@ -79,6 +79,7 @@ class Cache:
             if self._opened - file.changed <= _SETTLED_NS:
                 return
         if unit.piped is None:
+            self._is_changed = True
             self._add(_key(unit) + (b"" if is_whole else _UNQUOTED), result)
 
     def _add(self, key: bytes, result: Buffer) -> None:
@@ -88,7 +89,7 @@ class Cache:
     def save(self) -> None:
         """A cache that cannot be written only costs time."""
         with suppress(OSError):
-            if self._count == self._hits == len(self._old):
+            if not (self._is_changed or self._old):
                 os.utime(self._file)
                 return
             folder = self._file.parent

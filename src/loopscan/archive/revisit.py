@@ -1,5 +1,6 @@
 """Reads scanned sessions again, for what needs more than their findings: pages, excerpts, replays, exports."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
@@ -71,7 +72,9 @@ def _is_masked(id: str) -> bool:
 
 def _visit_each(shard: list[_Wanted], visit: Visit[R]) -> list[list[R]]:
     with collector_paused():
-        return [[visit(session, result, wanted[0]) for session, result in _sessions(wanted)] for wanted in shard]
+        answers = [[visit(session, result, wanted[0]) for session, result in _sessions(wanted)] for wanted in shard]
+        gc.collect(0)  # rendering a template leaves cycles
+    return answers
 
 
 def _visit_together(shard: list[_Wanted], visit: Callable[[Iterable[Session]], R]) -> list[list[R]]:

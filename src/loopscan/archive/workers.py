@@ -1,5 +1,6 @@
 """Runs a function over units in shards: here, in worker processes, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 import sys
@@ -92,6 +93,7 @@ def _work_on_inherited(work: Work[Any, R], shard: list[int]) -> list[R]:
 def _start_worker(items: Sequence[Any]) -> None:
     global _inherited
     _inherited = items
+    gc.freeze()  # a collection would copy the pages that are shared with the parent
     from multiprocessing import parent_process
 
     def leave_with_parent() -> None:
