@@ -38,6 +38,7 @@ CARRIERS = [
     f'"{{\\"accessToken\\": \\"{S}\\"}}"',
     f"password: {S}",
     f"x-auth: {S}",
+    f"set the password to 'two words {S}'",
     f"Server=db;Pwd={S};",
     f"openclaw config set gateway.auth.token {S}",
     f"echo '{S}' | sudo -S ls",
@@ -74,6 +75,20 @@ CARRIERS = [
 def test_each_kind_of_secret_is_masked(carrier):
     report = analyzed([User(carrier), *[Call("tide", {"note": carrier}, f"a\n{carrier}")] * 3, Fail(carrier)])
     assert S not in str(report.to_dict()) + report.events.write_csv()
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("my password is hunter2", "my password is [password-1]"),
+        ("log in with password S3cret! and go", "log in with password [password-1] and go"),
+        ("the passphrase for bob was `open sesame`", "the passphrase for bob was `[password-1]`"),
+        ("Password is required (8 characters)", None),
+        ("the password was wrong! See the password reset-link", None),
+    ],
+)
+def test_a_password_in_a_sentence_is_masked(said, shown):
+    assert only(analyzed(loop(result=said))).evidence.result.text == (shown or said)
 
 
 @pytest.mark.parametrize("offset", range(200, 260, 9))

@@ -123,6 +123,13 @@ _RULES = (
         reach=14,
     ),
     _Rule(
+        "password",  # in a sentence, where it must be quoted or be no plain word
+        ("password ", "passphrase ", "passcode "),
+        r"(?i)pass(?:word|phrase|code) (?:(?:for \S{1,60} )?(?:is|was|to):? (?:\\{0,7}[\"'`]([^\"'`\\\n]{3,}+))?)?"
+        r"(?(1)|((?=[\w-]{0,40}?(?:\d|[!#$%&*+@^]\S))\w[^\s\"'`\\,;()]{4,}+))",
+        reach=0,
+    ),
+    _Rule(
         "email",
         ("@",),
         r"(?<![\w.+-])([\w.+-]{1,64}+@[A-Za-z][\w-]{0,62}+(?:\.[A-Za-z][\w-]{0,62}+){1,6})",

@@ -10,7 +10,7 @@ from loopscan import wording
 from loopscan.detect.activity import Activity
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
-from loopscan.detect.volatile import same_but_for_noise, without_notes
+from loopscan.detect.volatile import bare_output, same_but_for_noise
 from loopscan.events import Call
 from loopscan.payloads import Payload, dig, obj, string, text_of
 
@@ -206,14 +206,9 @@ def _by_content(indexes: list[int], calls: list[Call], at_least: int) -> list[tu
     stored, text = None, ""
     for index in indexes:
         if calls[index].result != stored:
-            stored, text = calls[index].result, _content(calls[index])
+            stored, text = calls[index].result, bare_output(text_of(calls[index].result))
         groups.setdefault(text, []).append(index)
     return [(text, group) for text, group in groups.items() if len(group) >= at_least]
-
-
-def _content(call: Call) -> str:
-    text = without_notes(text_of(call.result))
-    return text.partition("\nOutput:\n")[2] if text.startswith("Chunk ID: ") else text
 
 
 def _acted(start: int, end: int, activity: Activity) -> bool:

@@ -56,6 +56,9 @@ VERBS: dict[str, Role] = {
 _POLL_TOOLS = _words("command_status bashoutput taskoutput wait_agent agents_wait")
 _IDEMPOTENT_NOUNS = _words("file files directory dir folder plot chart numbers calculator math index editor keys key")
 _STEPPING = re.compile(r"(?<![a-z])(?:press|keypress|scroll|send.keys)(?![a-z])| key$")
+_MEASURING = re.compile(
+    r"(?<![\w-])-?bench\w{0,20}+(?![/-])|timeit|(?:^|[;&|(] ?)(?:time|hyperfine|perf|ping|wrk|ab) |%\{time_"
+)
 _COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes")
 
 _READ_COMMANDS = _words(
@@ -107,6 +110,11 @@ def pauses(name: str, arguments: Any) -> bool:
     """A shell command that sleeps before or after doing something else."""
     command = (shell_command(name, arguments) or "")[:2000]
     return "sleep " in command.lower()
+
+
+def measures(name: str, arguments: Any) -> bool:
+    """A command that is run for the time it reports."""
+    return _MEASURING.search((shell_command(name, arguments) or "")[:2000]) is not None
 
 
 def steps_on(name: str, arguments: Any) -> bool:

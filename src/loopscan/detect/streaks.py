@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from loopscan import wording
 from loopscan.detect.activity import Activity, Gap, Streak
-from loopscan.detect.roles import steps_on
+from loopscan.detect.roles import measures, steps_on
 from loopscan.detect.volatile import is_bare_value
 from loopscan.payloads import text_of
 from loopscan.settings import Thresholds
@@ -105,6 +105,6 @@ def _may_be_progress(indexes: list[int], activity: Activity) -> bool:
     if verdict != "ok":
         return False
     text = text_of(first.result)
-    if is_bare_value(text):
+    if is_bare_value(text) or measures(first.name, activity.arguments(indexes[0])):
         return text != text_of(calls[indexes[1]].result)
     return wording.ACKNOWLEDGEMENT.opens(text) is not None and steps_on(first.name, activity.arguments(indexes[0]))

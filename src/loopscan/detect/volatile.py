@@ -48,6 +48,12 @@ def without_notes(text: str) -> str:
     return text.rstrip()
 
 
+def bare_output(text: str) -> str:
+    """Also without the header that a harness puts above a command's output."""
+    text = without_notes(text)
+    return text.partition("\nOutput:\n")[2] if text.startswith("Chunk ID: ") else text
+
+
 def same_but_for_noise(one: str, other: str, self_report: bool = False) -> bool:
     """Walks from difference to difference, so that the patterns run only there and the first real one ends it."""
     one, other = without_notes(one), without_notes(other)
