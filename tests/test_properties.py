@@ -4,6 +4,7 @@ import itertools
 import re
 
 import orjson
+import pytest
 import writers
 from conftest import alarms, save, save_all
 from hypothesis import given
@@ -58,6 +59,13 @@ def test_values_of_the_wrong_type_give_findings_or_a_problem(data, random):
         return match[1] + orjson.dumps(random.choice(ODD_VALUES)) if random.random() < 0.05 else match[0]
 
     assert_handled(re.sub(rb'("\w+":)(?:"[^"\\]*"|\d+|\{[^{}]*\}|\[[^\[\]]*\])', odd, data))
+
+
+@pytest.mark.parametrize("format", writers.FORMATS)
+def test_any_one_field_may_be_missing(format):
+    [data, *_] = writers.FORMATS[format]([User(), sh("ls"), say()]).values()
+    for key in re.finditer(rb'\w+":', data):
+        assert_handled(data[: key.start()] + b"x" + data[key.start() :])
 
 
 @given(STORIES)

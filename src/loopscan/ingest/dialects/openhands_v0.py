@@ -80,13 +80,13 @@ class _Conversation:
             builder.session.version = string(args.get("openhands_version"))
         elif action == "condensation":
             builder.marker(at, time, "compaction")
-        elif action == "message" and event["source"] == "user":
+        elif action == "message" and event.get("source") == "user":
             text = string(args.get("content"))
             if text.startswith(_KEEP_GOING):
                 builder.marker(at, time, "nudge", text)
             else:
                 builder.prompt(at, time, text)
-        elif event["source"] != "agent":
+        elif event.get("source", "agent") != "agent":
             return
         elif action in ("message", "finish"):
             turn = self._turn(event, at, time)
