@@ -179,10 +179,10 @@ def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Pat
 
 
 def report_on(
-    paths: StrPath | Iterable[StrPath], settings: Settings | None, workers: Workers, cache: bool, quotes: bool = True
+    paths: StrPath | Iterable[StrPath], settings: Settings | None, workers: Workers, cache: bool, stories: bool = True
 ) -> Report:
     listed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    return Report(*scan(listed, settings or Settings(), workers, cache, quotes), workers)
+    return Report(*scan(listed, settings or Settings(), workers, cache, stories), workers)
 
 
 def analyze(paths: StrPath | Iterable[StrPath], settings: Settings | None = None, *, jobs: int | None = None) -> Report:

@@ -5,7 +5,7 @@ What every session has is encoded with no field names, which would be half of it
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from loopscan.payloads import iso
 
@@ -82,12 +82,12 @@ class Finding(Struct, kw_only=True, gc=False):
     duplicates: int
     suggestion: str | None
     nearest: list[str]
-    causes: list[str]
-    outcome: Outcome
-    related: list[str]
+    causes: list[str] = []
+    outcome: Outcome = "unfinished"
+    related: list[str] = []
     wasted: Waste
-    phases: list[Phase]
-    evidence: Evidence
+    phases: list[Phase] = []
+    evidence: Evidence = field(default_factory=Evidence)
     run: int
     group: str
     """Equal for the same incident in other sessions."""

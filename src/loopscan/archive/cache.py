@@ -24,8 +24,8 @@ _SETTLED_NS = 20_000_000
 
 _ENTRIES = msgpack.Decoder(list[tuple[bytes, memoryview]])
 """Each unit's key and result."""
-_UNQUOTED = b"-"
-"""Ends the key of a result whose findings lack their evidence."""
+_BRIEF = b"-"
+"""Ends the key of a result whose findings lack their stories."""
 _ARRAY_32 = b"\xdd"
 """Opens a MessagePack array. With its length known only at the end, entries can be packed as they come."""
 
@@ -64,12 +64,12 @@ class Cache:
         self._entries, self._count, self._is_changed = bytearray(), 0, False
         self._pack = msgpack.Encoder().encode_into
 
-    def hits(self, units: list[Unit], quotes: bool) -> Iterator[tuple[int, memoryview]]:
+    def hits(self, units: list[Unit], stories: bool) -> Iterator[tuple[int, memoryview]]:
         """The index and stored result of each unit that has not changed."""
         for index, unit in enumerate(units if self._old else ()):
             key = _key(unit)
-            if not quotes and key not in self._old:
-                key += _UNQUOTED
+            if not stories and key not in self._old:
+                key += _BRIEF
             if (result := self._old.pop(key, None)) is not None:
                 self._add(key, result)
                 yield index, result
@@ -80,7 +80,7 @@ class Cache:
                 return
         if unit.piped is None:
             self._is_changed = True
-            self._add(_key(unit) + (b"" if is_whole else _UNQUOTED), result)
+            self._add(_key(unit) + (b"" if is_whole else _BRIEF), result)
 
     def _add(self, key: bytes, result: Buffer) -> None:
         self._pack((key, result), self._entries, -1)

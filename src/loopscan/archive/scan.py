@@ -7,7 +7,6 @@ read again together. That costs the few copies a second reading and spares every
 import os
 from collections.abc import Sequence
 from functools import partial
-from sys import intern
 
 import msgspec
 from msgspec import msgpack
@@ -19,7 +18,6 @@ from loopscan.archive.workers import Workers
 from loopscan.detect.registry import enabled
 from loopscan.findings import FileCounts, SessionResult
 from loopscan.ingest.discover import Unit, discover, merge
-from loopscan.payloads import Buffer
 from loopscan.redact import Redactor
 from loopscan.results import Results
 from loopscan.settings import Settings
@@ -28,14 +26,14 @@ _DECODER = msgpack.Decoder(UnitResult)
 
 
 def scan(
-    paths: Sequence[str], settings: Settings, workers: Workers, use_cache: bool, quotes: bool
+    paths: Sequence[str], settings: Settings, workers: Workers, use_cache: bool, stories: bool
 ) -> tuple[Results, list[Unit]]:
-    """The results, and the units from which a session can be read again. Without `quotes`, evidence stays empty."""
+    """The results, and the units from which a session can be read again. See `explained` for `stories`."""
     enabled(settings)  # refuses a misspelt detector before any work is done
     if workers.cluster:  # the workers have a working directory of their own
         paths = [path if "://" in path or path == "-" else os.path.abspath(path) for path in paths]
     cache = Cache(list(paths), settings) if use_cache and settings.redact != "none" else None
-    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, quotes=quotes)
+    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, stories=stories)
     with collector_paused():
         found = discover(paths)
         units = found.units
@@ -59,34 +57,23 @@ def scan(
 
 
 def _scan_units(
-    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, quotes: bool
+    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, stories: bool
 ) -> list[UnitResult]:
     """Each result is decoded as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
-    for index, stored in cache.hits(units, quotes) if cache else ():
-        results[index] = result = _received(stored)
+    for index, stored in cache.hits(units, stories) if cache else ():
+        results[index] = result = _DECODER.decode(stored)
         result.files.cached = result.files.read
     missing = [index for index, result in enumerate(results) if result is None]
-    work = partial(scan_shard, settings=settings, quotes=quotes)
+    work = partial(scan_shard, settings=settings, stories=stories)
     for place, encoded in workers.run(work, [units[i] for i in missing], [units[i].size for i in missing]):
         index = missing[place]
-        results[index] = result = _received(encoded)
+        results[index] = result = _DECODER.decode(encoded)
         # A failure may be the moment's: a permission, a lock, a missing extra.
         if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
-            cache.put(units[index], encoded, quotes or not any(session.findings for session in result.sessions))
+            cache.put(units[index], encoded, stories or not any(session.findings for session in result.sessions))
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
-
-
-def _received(encoded: Buffer) -> UnitResult:
-    """Sessions mostly say the same few things. Sharing those saves a tenth of a large audit's memory."""
-    result = _DECODER.decode(encoded)
-    for session in result.sessions:
-        summary = session.summary
-        summary.gaps[:], summary.models[:] = map(intern, summary.gaps), map(intern, summary.models)
-        for group in summary.run_groups:
-            group.model, group.day = intern(group.model), intern(group.day)
-    return result
 
 
 def _linked(results: list[UnitResult]) -> list[list[int]]:

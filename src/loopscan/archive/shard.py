@@ -45,13 +45,13 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def scan_shard(units: list[Unit], settings: Settings, quotes: bool) -> list[bytes]:
+def scan_shard(units: list[Unit], settings: Settings, stories: bool) -> list[bytes]:
     """Each unit's `UnitResult`, encoded as the cache stores it."""
     encoded = [b""] * len(units)
     with collector_paused():
         for batch in _batches(units):
             # Small units take turns at each stage, while its code is in the processor's cache. That saves them a third.
-            scans = [_scan(units[index], settings, quotes, partial(encoded.__setitem__, index)) for index in batch]
+            scans = [_scan(units[index], settings, stories, partial(encoded.__setitem__, index)) for index in batch]
             deque(zip_longest(*scans), maxlen=0)
     return encoded
 
@@ -72,7 +72,7 @@ def failed_unit(unit: Unit, message: str) -> UnitResult:
     return UnitResult([], [Problem(storable(unit.files[0].path), None, message)], FileCounts(failed=len(unit.files)))
 
 
-def _scan(unit: Unit, settings: Settings, quotes: bool, deliver: Callable[[bytes], None]) -> Iterator[None]:
+def _scan(unit: Unit, settings: Settings, stories: bool, deliver: Callable[[bytes], None]) -> Iterator[None]:
     """Pauses between stages."""
     reader, redactor, results = UnitReader(unit), Redactor(settings.redact), []
     yield from reader.opening()
@@ -83,7 +83,7 @@ def _scan(unit: Unit, settings: Settings, quotes: bool, deliver: Callable[[bytes
             yield
             incidents = incidents_in(case)
             yield
-            findings = [finding for finding, _ in explained(incidents, case, redactor, quotes)] if incidents else []
+            findings = [finding for finding, _ in explained(incidents, case, redactor, stories)] if incidents else []
             yield
             results.append(SessionResult(summarise(session, settings, redactor), findings, 0, place))
             yield

@@ -26,12 +26,18 @@ _SPAWN_COST = 4
 _KEPT_BYTES = 16 << 20
 
 
+_closing: list[threading.Thread] = []
+"""They wait for finished workers to exit, so that the caller need not."""
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _can_fork() -> bool:
     """Forking saves each worker its imports, but is safe only while no library has threads."""
+    while _closing:
+        _closing.pop().join()
     return sys.platform == "linux" and threading.active_count() == 1 and "polars" not in sys.modules
 
 
@@ -152,9 +158,11 @@ def _in_processes(
     except BaseException:
         for child in set(multiprocessing.active_children()) - others:
             child.kill()
-        raise
-    finally:
         pool.shutdown(cancel_futures=True)
+        raise
+    closer = threading.Thread(target=pool.shutdown)
+    closer.start()
+    _closing.append(closer)
     if not lost:
         return
     # A death breaks the whole pool. One worker takes the shards in order, so there the first one lost is to blame.

@@ -52,8 +52,8 @@ def audit(
         raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
-    quotes = format != "text" or out is not None  # the terminal's tables quote nothing
-    report = shared.scanned(paths or _local_stores(), settings, selection, workers, not no_cache, quotes)
+    stories = format != "text" or out is not None  # the terminal's tables tell none
+    report = shared.scanned(paths or _local_stores(), settings, selection, workers, not no_cache, stories)
     shared.apply_baseline(report, baseline)
     if format != "text":
         shared.print_for_machines(report, format, fail_on, with_rollup=True)

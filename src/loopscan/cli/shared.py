@@ -104,13 +104,13 @@ def scanned(
     selection: Selection,
     workers: Workers | None = None,
     cache: bool = False,
-    quotes: bool = True,
+    stories: bool = True,
 ) -> Report:
     selection.window()  # refuses a bad date before the scan
     workers = workers or Workers()
     workers.jobs = workers.jobs or cores()
     with progress_bar("Reading") as workers.progress:
-        report = report_on(paths, settings, workers, cache, quotes)
+        report = report_on(paths, settings, workers, cache, stories)
     workers.progress = lambda done, total: None
     if report.problems:
         from loopscan.report.terminal import print_problems

@@ -13,7 +13,7 @@ from loopscan.detect.evidence import Quoter, evidence_for
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import enabled, incidents_in
 from loopscan.events import Call, Event, Run, Session, Turn
-from loopscan.findings import Evidence, Finding, Phase, Waste
+from loopscan.findings import Finding, Phase, Waste
 from loopscan.payloads import epoch, iso, storable
 from loopscan.redact import Redactor
 from loopscan.settings import Settings
@@ -29,8 +29,9 @@ def examine(session: Session, settings: Settings, redactor: Redactor) -> list[tu
 
 
 def explained(
-    incidents: list[Incident], case: Case, redactor: Redactor, quotes: bool = True
+    incidents: list[Incident], case: Case, redactor: Redactor, stories: bool = True
 ) -> list[tuple[Finding, Incident]]:
+    """Without `stories`, a finding has only what a roll-up adds up: no causes, outcome, phases or evidence."""
     session, settings = case.session, case.settings
     stops: dict[int, list[Incident]] = {}
     for incident in incidents:
@@ -40,13 +41,12 @@ def explained(
     shown = enabled(settings) if settings.select or settings.ignore else None
     quoter = Quoter(redactor, session.source)
     pairs = {
-        id(incident): (_finding(incident, case, _stops_met(incident, stops), quoter, redactor), incident)
+        id(incident): (_finding(incident, case, quoter, redactor), incident)
         for incident in incidents
         if shown is None or incident.detector in shown
     }
-    for finding, incident in pairs.values():
-        if quotes:
-            finding.evidence = evidence_for(incident, _calls_in(incident), session.runs, quoter)
+    for finding, incident in pairs.values() if stories else ():
+        _tell_story(finding, incident, session, _stops_met(incident, stops), quoter)
         for stop in _stops_met(incident, stops):
             if stop is not incident and id(stop) in pairs and incident.category != "budget":
                 other = pairs[id(stop)][0]
@@ -75,23 +75,17 @@ def _stops_met(incident: Incident, stops: dict[int, list[Incident]]) -> list[Inc
     return [stop for stop in stops.get(_last_run(incident), ()) if stop.events[-1].step >= began]
 
 
-def _finding(incident: Incident, case: Case, stops: list[Incident], quoter: Quoter, redactor: Redactor) -> Finding:
+def _finding(incident: Incident, case: Case, quoter: Quoter, redactor: Redactor) -> Finding:
     session, first, last = case.session, incident.events[0], incident.events[-1]
     calls = _calls_in(incident)
-    runs = session.runs[incident.run : _last_run(incident) + 1]
-    phases = _phases(calls, runs, quoter)
-    is_last_run = _last_run(incident) == len(session.runs) - 1
-    ended_by_stop = (
-        any(stop.events[-1].step >= _turn_step(runs[-1].turns[-1]) for stop in stops) if runs[-1].turns else True
-    )
-    outcome = incident.outcome or outcome_of(runs[-1], last.step, is_last_run, bool(stops) and ended_by_stop)
+    run = session.runs[incident.run]
     turn = first.turn if isinstance(first, Call) else first if isinstance(first, Turn) else None
-    model = (turn.model if turn else "") or next((turn.model for turn in runs[0].turns if turn.model), "")
+    model = (turn.model if turn else "") or next((turn.model for turn in run.turns if turn.model), "")
     has_lines = first.origin.unit == "line"
     end = max(last.at, last.result_at) if isinstance(last, Call) else last.at
     what = f"{incident.detector} {incident.kind} {incident.tool}"
     # Not the line, which saving the file another way moves, and not the count, which grows in a live file.
-    identity = f"{session.id} {what} {first.time or first.step} {first.step - runs[0].step}"
+    identity = f"{session.id} {what} {first.time or first.step} {first.step - run.step}"
     repeated = signature_of(calls[0]) if incident.kind == "repeat" else b""
     return Finding(
         id=xxh3_64_hexdigest(identity.encode(errors="replace")),
@@ -114,15 +108,22 @@ def _finding(incident: Incident, case: Case, stops: list[Incident], quoter: Quot
         duplicates=incident.duplicates,
         suggestion=incident.suggestion and redactor.name(incident.suggestion),
         nearest=[redactor.name(name) for name in incident.nearest],
-        causes=causes_of(incident, calls, runs, any(phase.name == "blocked" and phase.calls > 1 for phase in phases)),
-        outcome=outcome,
-        related=[],
         wasted=_waste(incident, case.settings, redactor),
-        phases=phases,
-        evidence=Evidence(),
         run=incident.run + 1,
         group=xxh3_64_hexdigest(what.encode() + repeated)[:8],
     )
+
+
+def _tell_story(finding: Finding, incident: Incident, session: Session, stops: list[Incident], quoter: Quoter) -> None:
+    calls, runs = _calls_in(incident), session.runs[incident.run : _last_run(incident) + 1]
+    last = runs[-1]
+    finding.phases = _phases(calls, runs, quoter)
+    was_blocked = any(phase.name == "blocked" and phase.calls > 1 for phase in finding.phases)
+    finding.causes = causes_of(incident, calls, runs, was_blocked)
+    met_budget = any(not last.turns or stop.events[-1].step >= _turn_step(last.turns[-1]) for stop in stops)
+    is_last_run = last is session.runs[-1]
+    finding.outcome = incident.outcome or outcome_of(last, incident.events[-1].step, is_last_run, met_budget)
+    finding.evidence = evidence_for(incident, calls, session.runs, quoter)
 
 
 def _calls_involved(incident: Incident, calls: list[Call]) -> int:
