@@ -1,5 +1,8 @@
 """Unknown tools, budget stops, leaked calls and silent exits, each with its look-alikes."""
 
+import json
+
+import orjson
 import pytest
 import writers
 from conftest import FIXTURES, alarms, analyzed, cli, only, save
@@ -131,11 +134,25 @@ def test_overflow_names_the_result_that_filled_the_context():
         'tool_code\nprint(default_api.exec(command="ls"))',
         "commentary to=functions.exec json{}",
         '{"name": "exec", "parameters": {"command": "ls"}}',
+        "<\uff5ctool\u2581call\u2581begin\uff5c>function<\uff5ctool\u2581sep\uff5c>exec",
+        '<|python_tag|>exec.call(command="ls")',
+        "<start_function_call>call:exec{}",
+        "<tool_use>\n<name>exec</name>",
+        "[Tool Call: exec (ls)]",
     ],
 )
 def test_a_call_written_as_text(text):
-    finding = only(analyzed([User(), say(text)]))
-    assert (finding.category, finding.tool) == ("leaked-call", "exec")
+    log = writers.openclaw([User(), say(text)])
+    escaped = json.dumps(text).replace("<", "\\u003C").replace("=", "\\u003d").replace('\\"', "\\u0022")
+    for spelling in log, log.replace(orjson.dumps(text), escaped.encode()):
+        finding = only(loopscan.analyze(save(spelling)))
+        assert (finding.category, finding.tool) == ("leaked-call", "exec")
+
+
+@pytest.mark.parametrize("text", [" ", "\n" * 400, "\u3000" * 9, "\xa0\t\u2003 " * 5])
+def test_a_reply_of_spaces_is_no_answer(text):
+    assert alarms(analyzed([User(), sh("ls"), say(text)])) == [("silent-exit", "silent-exit", 1)]
+    assert alarms(analyzed([User(), sh("ls"), say(text + "Done.")])) == []
 
 
 def test_stopping_after_thinking_is_a_silent_exit():

@@ -101,6 +101,7 @@ LOOPS = {
         4,
     ),
     "chanting": ([say("I will now check the file. " * 40)], "text", 40),
+    "chanting in another script": ([say("好的。" + "我现在检查一下这个文件。" * 40)], "text", 40),
     "one reply over and over": ([say("I will run the tests now.")] * 4, "text", 4),
 }
 

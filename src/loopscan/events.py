@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Raw, Struct
 
-from loopscan.payloads import NOTHING, Buffer, Payload, Stamp, parsed, value_of
+from loopscan.payloads import NOTHING, Buffer, Payload, Stamp, parsed, text_of, value_of
 
 Stop = Literal["end", "tools", "length", "error", "aborted"]
 Status = Literal[
@@ -72,7 +72,7 @@ class Turn(Struct, gc=False):
     at: int
     time: Stamp = None
     model: str = ""
-    text: str = ""
+    said: Payload = ""
     stop: Stop | None = None
     usage: Usage | None = None
     thinking: Payload = NOTHING
@@ -80,6 +80,13 @@ class Turn(Struct, gc=False):
     offer: Offer | None = None
     calls: int = 0
     step: int = 0
+
+    @property
+    def text(self) -> str:
+        return text_of(self.said)
+
+    def say(self, text: Payload) -> None:
+        self.said = self.text + text_of(text) if self.said else text
 
 
 class Call(Struct, gc=False):

@@ -6,10 +6,12 @@ Most of a log's bytes are never asked for.
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from xxhash import xxh3_64_hexdigest
@@ -23,6 +25,8 @@ NOTHING = Raw()
 """A payload that the log does not record."""
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SPACE_STARTS = frozenset(b" \\\xc2\xe1\xe2\xe3")
+"""The bytes with which a space of any kind may start in a JSON string."""
 _START, _NAIVE_START = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _LAST_SECOND = 32_503_680_000  # the year 3000
 
@@ -113,6 +117,21 @@ def text_of(payload: Payload) -> str:
 def head_of(payload: Payload, size: int) -> str:
     """The start of a payload as stored, without decoding the rest. Only good for ruling things out."""
     return payload[:size] if isinstance(payload, str) else str(memoryview(payload)[:size], "utf-8", "ignore")
+
+
+def stored(payload: Payload, part: slice) -> bytes:
+    """The same as bytes, which are searched faster."""
+    return payload[part].encode() if isinstance(payload, str) else bytes(memoryview(payload)[part])
+
+
+def finder(phrases: Iterable[str]) -> Callable[[Any], list[Any]]:
+    """Finds any of these in bytes or an undecoded payload. Of the kinds of match, this one searches with SIMD."""
+    return BytesAhoCorasick([phrase.encode() for phrase in phrases], MatchKind.LeftmostFirst).find_matches_as_indexes
+
+
+def is_blank(payload: Payload) -> bool:
+    may_be = isinstance(payload, str) or len(payload) <= len("null") or memoryview(payload)[1] in _SPACE_STARTS
+    return may_be and not text_of(payload).strip()
 
 
 def storable(path: str) -> str:

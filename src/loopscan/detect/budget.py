@@ -53,7 +53,7 @@ def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
         elif marker.budget or (marker.kind == "nudge" and wording.STEP_CAP_NOTICE.opens(text_of(marker.text))):
             found.append((marker.budget or "steps", marker))
     for run in session.runs:
-        if run.calls and 30 < len((last := run.turns[-1]).text) < 120 and wording.STEP_CAP_NOTICE.opens(last.text):
+        if run.calls and 30 < len((last := run.turns[-1]).said) < 125 and wording.STEP_CAP_NOTICE.opens(last.text):
             found.append(("steps", last))
     stops: dict[BudgetKind, list[Event]] = {}
     for kind, event in found:

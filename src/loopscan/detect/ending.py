@@ -5,6 +5,7 @@ from loopscan.detect.activity import verdict_on
 from loopscan.detect.roles import role_of
 from loopscan.events import Call, Run
 from loopscan.findings import Outcome
+from loopscan.payloads import is_blank
 
 _FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete", "sessions_yield"})
 _MOVED_ON = 3
@@ -16,7 +17,7 @@ def has_answer(run: Run) -> bool:
     last = run.turns[-1]
     if last.calls:
         return run.calls[-1].name in _FINAL_TOOLS if run.calls else False
-    return last.stop not in ("error", "aborted", "length") and bool(last.text.strip())
+    return last.stop not in ("error", "aborted", "length") and not is_blank(last.said)
 
 
 def delivered_otherwise(run: Run, after: int = 0) -> bool:
@@ -34,7 +35,7 @@ def _is_message(call: Call) -> bool:
 def ended_in_silence(run: Run) -> bool:
     """The model stopped of its own accord, having said nothing."""
     last = run.turns[-1] if run.turns else None
-    return last is not None and last.stop == "end" and not last.calls and not last.text.strip()
+    return last is not None and last.stop == "end" and not last.calls and is_blank(last.said)
 
 
 def outcome_of(run: Run, after: int, is_last_run: bool, met_budget: bool) -> Outcome:

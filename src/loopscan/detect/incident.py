@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, TypeVar
 
-from ahocorasick_rs import BytesAhoCorasick
 from msgspec import Struct
 
 from loopscan.detect.activity import Activity, repeated_calls
 from loopscan.events import Call, Event, Run, Session, Turn
 from loopscan.findings import Category, Outcome
+from loopscan.payloads import finder, stored
 from loopscan.settings import Settings
 from loopscan.wording import NOTICE_HINTS
 
 E = TypeVar("E", bound=Event)
 _MAY_BE_REFUSED = frozenset({"error", "answered"})
-_find_hints = BytesAhoCorasick([hint.encode() for hint in NOTICE_HINTS]).find_matches_as_indexes
+_HEAD = slice(200)
+_find_hints = finder(NOTICE_HINTS)
 
 
 class Incident(Struct, kw_only=True):
@@ -115,8 +116,7 @@ class Case:
 def _may_be_notice(call: Call) -> bool:
     if call.exit_code or (call.status not in _MAY_BE_REFUSED and call.name != "invalid"):
         return False
-    result = call.result
-    return bool(_find_hints(result[:200].encode() if isinstance(result, str) else bytes(memoryview(result)[:200])))
+    return bool(_find_hints(stored(call.result, _HEAD)))
 
 
 Detector = Callable[[Case], Iterable[Incident]]

@@ -6,6 +6,7 @@ from functools import cache
 
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.events import Session
+from loopscan.payloads import finder
 
 _NAME = r"([\w.$-]{1,80})"
 _DIALECTS = (
@@ -31,9 +32,14 @@ _DIALECTS = (
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\[?\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
-_TAG = re.compile(r"<(?:function[=>]|parameter=|[|\uff5c]|[\w:]{0,13}invoke|tool_(?:call|use)|TOOLCALL|start_function)")
-_BRACKET = re.compile(r"\[(?:TOOL_CALL|Tool Call: )")
-_BARE_OPENINGS = ("{", "[{", "functions.")
+_HINTS = (
+    *("<function", "invoke name", "tool_call", "tool\u2581call", "[TOOL_CALL", "<TOOLCALL", "python_tag", "<tool_use"),
+    *("start_function_call", "functions.", "<parameter=", "default_api.", "[Tool Call: "),
+    *('arguments":', 'arguments\\":', 'parameters":', 'parameters\\":'),
+    *("\\u003", "\\u0022", "\\u2581"),  # some encoders escape the signs
+)
+"""Every dialect holds one, also as it stands in a JSON string."""
+_find_hints = finder(_HINTS)
 _ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
 _CALL_FENCE = "```tool_code"
 """Opens a block that is no sample, but Gemini's way to make a call."""
@@ -42,15 +48,14 @@ _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
 
 @cache
 def _markup() -> re.Pattern[str]:
-    return re.compile("|".join(_DIALECTS))
+    return re.compile(rf"(?=[<\[dpt]|\A)(?:{'|'.join(_DIALECTS)})")  # the first sign rules out most places
 
 
 def detect(case: Case) -> Iterator[Incident]:
     leaks, names = [], {}
     for turn in case.replies:
-        text = turn.text
-        is_suspect = "<" in text or "=" in text or "[" in text or "{" in text
-        if is_suspect and (name := _leaked_name(text, case.session)) is not None:
+        is_suspect = _find_hints(turn.said.encode() if isinstance(turn.said, str) else turn.said)
+        if is_suspect and (name := _leaked_name(turn.text, case.session)) is not None:
             leaks.append(turn)
             names[turn.step] = name
     for index, turns in case.by_run(leaks).items() if leaks else ():
@@ -76,20 +81,8 @@ def _leaked_name(text: str, session: Session) -> str | None:
         name = _leaked_name(fenced[1], session)
         return name if name and _is_real(name, session) else None
     # Markup inside a code block or backticks is being shown, not used.
-    if _has_marker(text):
-        found = _markup().search(_CODE.sub("", text.replace(_CALL_FENCE, "")))
-    else:
-        found = _markup().match(text) if text.startswith(_BARE_OPENINGS) else None
+    found = _markup().search(_CODE.sub("", text.replace(_CALL_FENCE, "")))
     return found[found.lastindex or 0] if found else None
-
-
-def _has_marker(text: str) -> bool:
-    """A single character is found many times faster than a word, and a word than a pattern."""
-    return bool(
-        ("<" in text and _TAG.search(text))
-        or ("[" in text and _BRACKET.search(text))
-        or ("=" in text and ("to=functions." in text or "default_api." in text))
-    )
 
 
 def _is_real(name: str, session: Session) -> bool:

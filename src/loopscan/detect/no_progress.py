@@ -12,7 +12,7 @@ from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import bare_output, same_but_for_noise
 from loopscan.events import Call
-from loopscan.payloads import Payload, dig, obj, string, text_of
+from loopscan.payloads import dig, obj, stored, string, text_of
 
 Found = Iterator[tuple[int, list[int]]]
 """A run, and calls in it."""
@@ -130,7 +130,7 @@ def _rough_error(call: Call) -> object:
     """Equal for errors that may be the same, and far cheaper than masking."""
     if len(call.arguments) == len("{}"):
         return "no arguments"
-    raw = _stored(call.result, slice(_ROUGHLY))
+    raw = stored(call.result, slice(_ROUGHLY))
     raw = raw.replace(b"\\n", b"\n").partition(b"\n[")[0].partition(b"Received arguments")[0]
     return raw.replace(call.name.encode(), b"").translate(None, _VARYING_BYTES)[:300]
 
@@ -194,19 +194,15 @@ def _path(index: int, activity: Activity) -> str:
 
 def _last_bytes(call: Call) -> object:
     """Rules out most results of one size without decoding them. Digits go, as a guard's note has a counter."""
-    return _stored(call.result, slice(-400, None)).translate(None, _VARYING_BYTES)[-100:]
-
-
-def _stored(result: Payload, part: slice) -> bytes:
-    return result[part].encode() if isinstance(result, str) else bytes(memoryview(result)[part])
+    return stored(call.result, slice(-400, None)).translate(None, _VARYING_BYTES)[-100:]
 
 
 def _by_content(indexes: list[int], calls: list[Call], at_least: int) -> list[tuple[str, list[int]]]:
     groups: dict[str, list[int]] = {}
-    stored, text = None, ""
+    latest, text = None, ""
     for index in indexes:
-        if calls[index].result != stored:
-            stored, text = calls[index].result, bare_output(text_of(calls[index].result))
+        if calls[index].result != latest:
+            latest, text = calls[index].result, bare_output(text_of(calls[index].result))
         groups.setdefault(text, []).append(index)
     return [(text, group) for text, group in groups.items() if len(group) >= at_least]
 

@@ -6,11 +6,12 @@ from loopscan.detect.ending import delivered_otherwise, ended_in_silence
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.storm import is_automatic
 from loopscan.events import Run
+from loopscan.payloads import is_blank
 
 
 def detect(case: Case) -> Iterator[Incident]:
     streaks: list[list[int]] = []
-    wordless = [turn for turn in case.replies if (not turn.text or turn.text.isspace()) and turn.stop == "end"]
+    wordless = [turn for turn in case.replies if turn.stop == "end" and is_blank(turn.said)]
     for index in case.by_run(wordless) if wordless else ():
         run = case.session.runs[index]
         if ended_in_silence(run) and _owed_an_answer(run) and not _explained(run, case):
@@ -37,7 +38,7 @@ def detect(case: Case) -> Iterator[Incident]:
 def _owed_an_answer(run: Run) -> bool:
     if is_automatic(run):
         return False
-    has_spoken = any(turn.text.strip() and not turn.calls and turn.stop == "end" for turn in run.turns)
+    has_spoken = any(not turn.calls and turn.stop == "end" and not is_blank(turn.said) for turn in run.turns)
     return not has_spoken and not delivered_otherwise(run) and not any(m.kind == "error" for m in run.markers)
 
 

@@ -102,7 +102,7 @@ class ItemWriter:
         elif kind == "result":
             self.result(at, time, item.id, item.name, item.content, item.status)
         elif kind == "text":
-            self.turn(at, time).text += text_of(item.content)
+            self.turn(at, time).say(text_of(item.content))
         elif kind == "thinking":
             self.turn(at, time).thinking = item.content or " "
         elif kind == "user":

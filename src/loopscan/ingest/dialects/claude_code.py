@@ -13,13 +13,13 @@ from loopscan.events import BudgetKind, Offer, Session, Status, Stop, Turn, Usag
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.document import Document, Shape, Word
-from loopscan.payloads import NOTHING, Json, Stamp, amount, count, dig, obj, string, text_of, value_of
+from loopscan.payloads import NOTHING, Json, Stamp, amount, canonical, count, dig, obj, string, text_of, value_of
 from loopscan.wording import budget_in
 
 
 class _Block(Struct, Generic[Word], gc=False):
     type: Word | None = None
-    text: str = ""
+    text: Raw = NOTHING
     thinking: Raw = NOTHING
     id: str = ""
     name: str = ""
@@ -167,7 +167,7 @@ def _read_records(
 def _read_response(record: _Record[str], message: _Message[str], at: int, conversation: _Conversation) -> None:
     builder, blocks = conversation.builder, message.content
     if isinstance(blocks, str):
-        blocks = [_Block("text", blocks)]
+        blocks = [_Block("text", Raw(canonical(blocks)))]
     if message.model == "<synthetic>" or record.is_api_error_message:
         _read_failure(record, blocks, at, builder)
         return
@@ -185,7 +185,7 @@ def _read_response(record: _Record[str], message: _Message[str], at: int, conver
         if block.type == "tool_use":
             builder.call(turn, at, block.name, block.id, block.input)
         elif block.type == "text":
-            turn.text += block.text
+            turn.say(block.text)
         elif block.type == "thinking":
             turn.thinking = block.thinking
 
@@ -193,7 +193,7 @@ def _read_response(record: _Record[str], message: _Message[str], at: int, conver
 def _read_failure(record: _Record[str], blocks: list[_Block[str]], at: int, builder: SessionBuilder) -> None:
     """A message that the harness made up, which matters only if it stands for an error."""
     if record.is_api_error_message or record.error:
-        text = " ".join(block.text for block in blocks)
+        text = " ".join(text_of(block.text) for block in blocks)
         error = text if budget_in(text[:600]) else f"{text_of(record.error)} {text}".strip()
         builder.turn(Turn(builder.origin, at, record.timestamp, stop="error", error=error))
 
@@ -209,7 +209,7 @@ def _read_user(record: _Record[str], message: _Message[str], at: int, builder: S
                 builder.result(at, record.timestamp, block.tool_use_id, "", block.content, status)
         if answered:
             return
-        content = "\n".join(block.text for block in content)
+        content = "\n".join(text_of(block.text) for block in content)
     if content.startswith("[Request interrupted"):
         builder.marker(at, record.timestamp, "abort", content)
     elif record.is_meta and content.startswith("Output token limit hit"):

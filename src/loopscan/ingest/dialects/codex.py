@@ -17,7 +17,22 @@ from loopscan.ingest.api.responses import qualified, read_item
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.document import Document, Shape, Word
-from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, count, dig, flatten, obj, string, value_of
+from loopscan.payloads import (
+    NOTHING,
+    Json,
+    Payload,
+    Stamp,
+    as_arguments,
+    count,
+    dig,
+    flatten,
+    obj,
+    string,
+    text_of,
+    value_of,
+)
+
+_ATTACHMENT = Raw(b'"[attachment]"')
 
 
 class _Total(Struct, gc=False):
@@ -38,7 +53,7 @@ class _TokenCount(Struct, gc=False):
 
 
 class _Part(Struct, gc=False):
-    text: str = "[attachment]"
+    text: Raw = _ATTACHMENT
 
 
 class _Payload(Struct, Generic[Word], gc=False):
@@ -171,12 +186,11 @@ class _Rollout:
                     writer.write(item, at, line.timestamp)
 
     def _message(self, payload: _Payload[str], at: int, time: Stamp) -> None:
-        text = payload.content or ""
-        if not isinstance(text, str):
-            text = text[0].text if len(text) == 1 else "\n".join([part.text for part in text])
+        parts = payload.content or ""
+        text: Payload = parts if isinstance(parts, str) else _joined(parts)
         if payload.role == "assistant":
-            self._writer.turn(at, time).text += text
-        elif payload.role == "user" and not _INJECTED.search(text, 0, 50):
+            self._writer.turn(at, time).say(text)
+        elif payload.role == "user" and not _INJECTED.search(text_of(text), 0, 50):
             if self._task_open:
                 self._builder.session.runs[-1].prompt = text
             else:
@@ -210,6 +224,10 @@ class _Rollout:
             self._writer.bill(Usage(last.input_tokens, last.output_tokens, last.cached_input_tokens), at, time)
         elif total.total_tokens:  # on overflow the total is overwritten with the size of the window
             self._builder.marker(at, time, "budget", "the context window is full", "context")
+
+
+def _joined(parts: tuple[_Part, ...]) -> Payload:
+    return parts[0].text if len(parts) == 1 else "\n".join([text_of(part.text) for part in parts])
 
 
 def _with_exit_status(output: Raw) -> tuple[Raw, Status, int | None]:

@@ -47,7 +47,7 @@ def _read_event(event: Json, at: int, builder: SessionBuilder) -> None:
 def _read_item(item: Json, at: int, builder: SessionBuilder) -> None:
     kind = item.get("type")
     if kind == "agent_message":
-        builder.turn(Turn(builder.origin, at, text=string(item.get("text"))))
+        builder.turn(Turn(builder.origin, at, said=string(item.get("text"))))
         return
     if kind == "command_execution":
         name, arguments, result = "shell", as_arguments({"command": item.get("command")}), item.get("aggregated_output")

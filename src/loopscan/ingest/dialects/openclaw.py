@@ -21,7 +21,7 @@ from loopscan.payloads import NOTHING, Json, Stamp, as_arguments, dig, obj, stri
 
 class _Block(Struct, Generic[Word], gc=False):
     type: Word | None = None
-    text: str = ""
+    text: Raw = NOTHING
     thinking: Raw = NOTHING
     id: str = ""
     name: str = ""
@@ -165,12 +165,12 @@ def _read_entries(document: Document, builder: SessionBuilder, offer: Offer | No
             builder.turn(turn)
             content = message.content
             if isinstance(content, str):
-                turn.text = content
+                turn.say(content)
                 continue
             for block in content:
                 kind = block.type
                 if kind == "text":
-                    turn.text += block.text
+                    turn.say(block.text)
                 elif kind == "thinking":
                     turn.thinking = block.thinking
                 elif kind in _CALL_BLOCKS:

@@ -90,7 +90,7 @@ class _Conversation:
             return
         elif action in ("message", "finish"):
             turn = self._turn(event, at, time)
-            turn.text = string(args.get("content") or args.get("final_thought") or event.get("message"))
+            turn.said = string(args.get("content") or args.get("final_thought") or event.get("message"))
             turn.stop = "end"
         elif action not in ("recall", "change_agent_state", "null", "condensation_request"):
             metadata = obj(event.get("tool_call_metadata"))
