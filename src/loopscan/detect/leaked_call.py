@@ -17,6 +17,7 @@ _DIALECTS = (
     rf"<\|tool_call_begin\|>\s{{0,9}}(?:functions\.)?{_NAME}",  # Kimi
     rf"<\uff5ctool\u2581call\u2581begin\uff5c>(?:function<\uff5ctool\u2581sep\uff5c>)?{_NAME}",  # DeepSeek
     rf"\[TOOL_CALLS\]\s?(?:\[\s?\{{\s?\"name\":\s?\")?{_NAME}",  # Mistral
+    r"<\|python_tag\|>(\w{1,80})\.call\(",  # Llama's built-in tools
     rf"<\|python_tag\|>(?:\{{[^{{}}]{{0,40}}?\"name\":\s?\")?{_NAME}",  # Llama
     rf"<(?:\|tool_call|start_function_call)>call:{_NAME}",  # Gemma
     rf"<\|tool_call_start\|>\[?{_NAME}\(",  # LFM
