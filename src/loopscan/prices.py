@@ -36,7 +36,7 @@ def _providers() -> Any:
 def _list_price(model: str) -> Price | None:
     # Gateways put a route before the name, spell Claude's versions with a dot, and leave the dashes out of dates.
     bare = model.rpartition("/")[2][:100].lower()
-    for name in bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare):
+    for name in dict.fromkeys((bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare))):
         models = _first_match(_providers(), name) or []
         dated = re.sub(r"-(20\d\d)(\d\d)(\d\d)\b", r"-\1-\2-\3", name)
         if price := _first_match(models, name) or _first_match(models, dated):

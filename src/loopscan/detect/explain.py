@@ -33,27 +33,38 @@ def explained(
 ) -> list[tuple[Finding, Incident]]:
     """Without `stories`, a finding has only what a roll-up adds up: no causes, outcome, phases or evidence."""
     session, settings = case.session, case.settings
+    shown = enabled(settings) if settings.select or settings.ignore else None
+    quoter = Quoter(redactor, session.source)
+    pairs = [
+        (_finding(incident, case, quoter, redactor), incident)
+        for incident in incidents
+        if shown is None or incident.detector in shown
+    ]
+    if stories:
+        stops = _stops_by_run(incidents)
+        finding_of = {id(incident): finding for finding, incident in pairs}
+        for finding, incident in pairs:
+            met = _stops_met(incident, stops)
+            _tell_story(finding, incident, session, met, quoter)
+            if incident.category != "budget":
+                _relate(finding, [finding_of[id(stop)] for stop in met if id(stop) in finding_of])
+    return pairs
+
+
+def _stops_by_run(incidents: list[Incident]) -> dict[int, list[Incident]]:
     stops: dict[int, list[Incident]] = {}
     for incident in incidents:
         if incident.category == "budget":
             for run in range(incident.run, _last_run(incident) + 1):
                 stops.setdefault(run, []).append(incident)
-    shown = enabled(settings) if settings.select or settings.ignore else None
-    quoter = Quoter(redactor, session.source)
-    pairs = {
-        id(incident): (_finding(incident, case, quoter, redactor), incident)
-        for incident in incidents
-        if shown is None or incident.detector in shown
-    }
-    for finding, incident in pairs.values() if stories else ():
-        _tell_story(finding, incident, session, _stops_met(incident, stops), quoter)
-        for stop in _stops_met(incident, stops):
-            if stop is not incident and id(stop) in pairs and incident.category != "budget":
-                other = pairs[id(stop)][0]
-                finding.related.append(other.id)
-                if len(other.related) < _MOST_RELATED:
-                    other.related.append(finding.id)
-    return list(pairs.values())
+    return stops
+
+
+def _relate(finding: Finding, stops: list[Finding]) -> None:
+    for stop in stops:
+        finding.related.append(stop.id)
+        if len(stop.related) < _MOST_RELATED:
+            stop.related.append(finding.id)
 
 
 def _last_run(incident: Incident) -> int:

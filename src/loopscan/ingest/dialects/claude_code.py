@@ -13,7 +13,20 @@ from loopscan.events import BudgetKind, Offer, Session, Status, Stop, Turn, Usag
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.dialect import Context
 from loopscan.ingest.document import Document, Shape, Word
-from loopscan.payloads import NOTHING, Json, Stamp, amount, canonical, count, dig, obj, string, text_of, value_of
+from loopscan.payloads import (
+    NOTHING,
+    Json,
+    Stamp,
+    amount,
+    canonical,
+    count,
+    dig,
+    obj,
+    stored,
+    string,
+    text_of,
+    value_of,
+)
 from loopscan.wording import budget_in
 
 
@@ -226,7 +239,7 @@ def _read_notice(record: _Record[str], at: int, conversation: _Conversation) -> 
     builder, time = conversation.builder, record.timestamp
     if record.subtype in ("compact_boundary", "microcompact_boundary"):
         builder.marker(at, time, "compaction")
-    elif b"max_turns_reached" in bytes(memoryview(record.attachment)[:200]):
+    elif b"max_turns_reached" in stored(record.attachment, slice(200)):
         builder.marker(at, time, "budget", "max_turns_reached", "steps")
     elif record.subtype == "init":
         conversation.offer = Offer(frozenset(record.tools), False, True)
