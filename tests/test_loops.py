@@ -227,6 +227,12 @@ def test_a_loop_and_the_limit_it_met_are_related():
     assert (repeat.outcome, repeat.related, stop.related) == ("budget", [stop.id], [repeat.id])
 
 
+@pytest.mark.parametrize("chant", ["我现在检查一下这个文件。" * 30, "I will now check the file. " * 14])
+def test_a_chant_is_found_late_in_a_message_of_wide_characters(chant):
+    prose = "".join(map(chr, range(0x4E00, 0x50BC)))
+    assert only(analyzed([User(), say(prose + chant + prose[:13])])).kind == "text"
+
+
 def test_an_id_survives_the_loop_growing():
     assert only(analyzed(loop(5))).id == only(analyzed(loop(50))).id
 

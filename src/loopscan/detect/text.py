@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import AnyStr
 
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.detect.storm import is_automatic
 from loopscan.events import Turn
-from loopscan.payloads import Payload, parsed, text_of
+from loopscan.payloads import parsed, text_of
 
 _PROBE = 24
 _SHORTEST = 300
@@ -20,9 +19,9 @@ def detect(case: Case) -> Iterator[Incident]:
     session = case.session
     for turn in session.turns:
         if len(turn.said) > _SHORTEST or turn.stop == "length":
-            count = _chant(turn.said, thresholds.text_repeats)
+            count = _chant(turn.text, thresholds.text_repeats)
             if not count and turn.stop == "length":
-                count = _chant(turn.thinking, thresholds.text_repeats)
+                count = _chant(text_of(turn.thinking), thresholds.text_repeats)
             if count:
                 summary = f"one message repeats the same text {times(count)}"
                 yield _incident(session.run_of(turn), [turn], count, summary)
@@ -72,26 +71,16 @@ def _incident(run: int, turns: list[Turn], count: int, summary: str) -> Incident
     )
 
 
-def _chant(said: Payload, at_least: int) -> int:
+def _chant(text: str, at_least: int) -> int:
     """How often a passage repeats back to back, if that fills much of the text. Tables differ from row to row."""
-    if isinstance(said, str) or _echoes(bytes(said), at_least):
-        text = text_of(said)
-        for before, start in _echoes(text, at_least):
-            if (count := _repeats(text, before, start)) >= at_least:
-                return count
-    return 0
-
-
-def _echoes(text: AnyStr, at_least: int) -> list[tuple[int, int]]:
-    """Where a piece from the end or the middle stood before, and where it stands."""
-    size, echoes = len(text), []
+    size = len(text)
     longest = size // at_least
     for start in (size - 2 * _PROBE, size // 2) if size > 2 * _SHORTEST else (size - 2 * _PROBE,):
         end = start + _PROBE
         before = text.rfind(text[start:end], start - longest if start > longest else 0, end - 1)
-        if before >= 0 and start >= 0:
-            echoes.append((before, start))
-    return echoes
+        if before >= 0 and start >= 0 and (count := _repeats(text, before, start)) >= at_least:
+            return count
+    return 0
 
 
 def _repeats(text: str, before: int, start: int) -> int:
