@@ -1,6 +1,7 @@
 """Invariants over generated input."""
 
 import itertools
+import json
 import re
 
 import orjson
@@ -75,6 +76,21 @@ def test_one_conversation_gives_the_same_findings_in_every_format(story):
         alarms(loopscan.analyze(save_all(writers.FORMATS[name](story), next(FOLDERS)))) for name in sorted(formats)
     ]
     assert all(each == found[0] for each in found)
+
+
+@given(st.randoms(use_true_random=True), st.booleans())
+def test_a_chant_counts_the_same_in_any_script_and_escaping(random, escaped):
+    def text(size):
+        first = random.choice([0x61, 0x430, 0x4E00, 0x20000])
+        return "".join(chr(first + random.randrange(26)) for _ in range(size))
+
+    passage, around = text(random.choice([1, 7, 15, 16, 30, 200])), random.choice([0, 20, 400])
+    chant = passage * max(11, 330 // len(passage) + 1)
+    story = [User(), say(text(around) + chant + text(around))]
+    lines = (json.dumps(record, ensure_ascii=escaped) + "\n" for record in writers.openclaw_records(story))
+    found = alarms(loopscan.analyze(save("".join(lines))))
+    assert [kind for _, kind, _ in found] == ["text"]
+    assert found == alarms(loopscan.analyze(save(writers.jsonl(writers.chat_pairs(story)))))
 
 
 @given(STORIES, st.randoms(use_true_random=False))

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+from stringzilla import count as occurrences
+
 from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.detect.storm import is_automatic
 from loopscan.events import Turn
-from loopscan.payloads import parsed, text_of
+from loopscan.payloads import Payload, parsed, text_of
 
 _PROBE = 24
-_SHORTEST = 300
+_SHORTEST, _SHARE = 300, 4
+"""A chant has at least this many characters, and one part in this many of its text."""
+_PIECE = 16
+_WIDEST_CHARACTER = len(r"\ud83d\ude00")
 _SHORTEST_REPLY = 40
 
 
@@ -18,10 +23,10 @@ def detect(case: Case) -> Iterator[Incident]:
     thresholds = case.settings.thresholds
     session = case.session
     for turn in session.turns:
-        if len(turn.said) > _SHORTEST or turn.stop == "length":
-            count = _chant(turn.text, thresholds.text_repeats)
+        if len(turn.said) >= _SHORTEST or turn.stop == "length":
+            count = _chant(turn.said, thresholds.text_repeats)
             if not count and turn.stop == "length":
-                count = _chant(text_of(turn.thinking), thresholds.text_repeats)
+                count = _chant(turn.thinking, thresholds.text_repeats)
             if count:
                 summary = f"one message repeats the same text {times(count)}"
                 yield _incident(session.run_of(turn), [turn], count, summary)
@@ -71,8 +76,21 @@ def _incident(run: int, turns: list[Turn], count: int, summary: str) -> Incident
     )
 
 
-def _chant(text: str, at_least: int) -> int:
+def _may_chant(raw: bytes, at_least: int) -> bool:
+    """Rules out most text undecoded. The pieces tried are so close that one lies inside any chant, in any script."""
+    size, enough = len(raw), min(at_least, _SHORTEST // (2 * _PIECE)) - 2
+    stride = max(_SHORTEST, size // (_SHARE * _WIDEST_CHARACTER)) - _PIECE
+    for start in range(stride, size - _PIECE + 1, stride):  # noqa: SIM110
+        if occurrences(raw, raw[start : start + _PIECE]) >= enough:
+            return True
+    return False
+
+
+def _chant(said: Payload, at_least: int) -> int:
     """How often a passage repeats back to back, if that fills much of the text. Tables differ from row to row."""
+    if not (isinstance(said, str) or _may_chant(bytes(said), at_least)):
+        return 0
+    text = text_of(said)
     size = len(text)
     longest = size // at_least
     for start in (size - 2 * _PROBE, size // 2) if size > 2 * _SHORTEST else (size - 2 * _PROBE,):
@@ -90,7 +108,7 @@ def _repeats(text: str, before: int, start: int) -> int:
         first -= period
     while text.startswith(passage, last):
         last += period
-    if last - first < max(_SHORTEST, len(text) // 4):
+    if last - first < max(_SHORTEST, len(text) // _SHARE):
         return 0
     if not any(character.isalpha() for character in passage) or _is_markup(text, start, passage):
         return 0
