@@ -80,7 +80,7 @@ def _may_chant(raw: bytes, at_least: int) -> bool:
     """Rules out most text undecoded. The pieces tried are so close that one lies inside any chant, in any script."""
     size, enough = len(raw), min(at_least, _SHORTEST // (2 * _PIECE)) - 2
     stride = max(_SHORTEST, size // (_SHARE * _WIDEST_CHARACTER)) - _PIECE
-    for start in range(stride, size - _PIECE + 1, stride):  # noqa: SIM110
+    for start in range(stride, size - _PIECE + 1, stride):
         if occurrences(raw, raw[start : start + _PIECE]) >= enough:
             return True
     return False
