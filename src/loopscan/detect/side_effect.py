@@ -9,15 +9,19 @@ from loopscan.detect.roles import shell_command
 from loopscan.payloads import dig, text_of
 
 _CRITICAL_DUPLICATES = 3
+_MAY_HAVE_RUN = frozenset({"ok", "answered", "running"})
 
 
 def detect(case: Case) -> Iterator[Incident]:
     for run, activity in case.repeating:
         for group in activity.groups:
-            launches = [i for i in group if activity.calls[i].status == "running"]
+            ran = [i for i in group if activity.calls[i].status in _MAY_HAVE_RUN]
+            if len(ran) < 2:
+                continue
+            launches = [i for i in ran if activity.calls[i].status == "running"]
             is_launch = len(launches) > 1 and activity.role(group[0]) == "action"
             if (is_launch or activity.role(group[0]) == "send") and not activity.may_repeat(group[0]):
-                done = launches if is_launch else [i for i in group if _went_through(i, activity)]
+                done = launches if is_launch else [i for i in ran if _went_through(i, activity)]
                 for indexes in _unprovoked(done, is_launch, activity):
                     yield _incident(run, indexes, group, is_launch, activity)
 

@@ -26,6 +26,7 @@ from loopscan.payloads import (
     count,
     dig,
     flatten,
+    head_of,
     obj,
     string,
     text_of,
@@ -102,7 +103,7 @@ _HEADER = re.compile(
     rb'"Chunk ID: [^\\]{1,64}+\\nWall time: [\d.]{1,20}+ seconds\\n(?:(?=Process running with session)'
     rb"|Process exited with code (-?\d{1,9})\\n(?:Original token count: \d{1,12}+\\n)?Output:\\n)"
 )
-_INJECTED = re.compile(r"<environment_context>|# AGENTS\.md|<user_instructions>|<turn_aborted>")
+_INJECTED = re.compile(r"(?:<|\\u003[cC])(?:environment_context|user_instructions|turn_aborted)|# AGENTS\.md")
 
 
 def recognises(record: Json) -> bool:
@@ -190,7 +191,7 @@ class _Rollout:
         text: Payload = parts if isinstance(parts, str) else _joined(parts)
         if payload.role == "assistant":
             self._writer.turn(at, time).say(text)
-        elif payload.role == "user" and not _INJECTED.search(text_of(text), 0, 50):
+        elif payload.role == "user" and not _INJECTED.search(head_of(text, 60)):
             if self._task_open:
                 self._builder.session.runs[-1].prompt = text
             else:
