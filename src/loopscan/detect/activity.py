@@ -217,21 +217,28 @@ class Activity:
         """Whether the call came this many times with no new action between. Cheap: no results are compared."""
         in_a_row = 1
         for start, end in pairwise(group):
-            between = (
-                index for index in range(start + 1, min(end, start + _FAR)) if self.first_of.get(index, index) == index
-            )
-            changed = end > start + 1 and any(
-                self.calls[i].status == "ok" and self.role(i) == "action" for i in between
-            )
-            in_a_row = 1 if changed else in_a_row + 1
+            in_a_row = 1 if end > start + 1 and self._acted_between(start, end) else in_a_row + 1
             if in_a_row >= times:
                 return True
         return False
 
+    def _acted_between(self, start: int, end: int) -> bool:
+        """An edit is known by its name, so commands are parsed only if there is none."""
+        others = []
+        for index in range(start + 1, min(end, start + _FAR)):
+            call = self.calls[index]
+            if call.status == "ok" and self.first_of.get(index, index) == index:
+                if call.name not in PLAIN_TOOLS:
+                    others.append(index)
+                elif self.role(index) == "action":
+                    return True
+        return "action" in map(self.role, others)
+
     def gap(self, start: int, end: int) -> Gap:
-        gap, news = Gap(), self._news
+        gap = Gap()
         if end == start + 1:
             return gap
+        news = self._news
         low, high = bisect_right(news, start), bisect_left(news, end)
         gap.strays = high - low
         gap.changed = gap.strays > _FAR

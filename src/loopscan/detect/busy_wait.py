@@ -1,5 +1,6 @@
 """Polling that is too dense and too long to be patience."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -33,10 +34,12 @@ def _quiet_polls(activity: Activity, case: Case, least: int) -> dict[object, set
         if streak.waiting and activity.role(streak.indexes[0]) != "wait":
             jobs.setdefault(_job(streak.indexes[0], activity), set()).update(streak.indexes)
     alive = [index for index, call in enumerate(activity.calls) if call.status == "running"]
+    texts = {index: text_of(activity.calls[index].result) for index in alive} if len(alive) >= least else {}
+    tally = Counter(texts.values()) if texts else {}
     answers: dict[tuple[object, str], list[int]] = {}
-    for index in alive if len(alive) >= least else ():
-        if activity.role(index) == "poll" and not activity.may_repeat(index):
-            answers.setdefault((_job(index, activity), text_of(activity.calls[index].result)), []).append(index)
+    for index, text in texts.items():
+        if tally[text] > 1 and activity.role(index) == "poll" and not activity.may_repeat(index):
+            answers.setdefault((_job(index, activity), text), []).append(index)
     for (job, _), indexes in answers.items():
         if len(indexes) > 1:
             jobs.setdefault(job, set()).update(indexes)

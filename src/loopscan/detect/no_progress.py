@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice, pairwise, permutations
 from operator import eq
 
@@ -130,9 +130,13 @@ def _rough_error(call: Call) -> object:
     """Equal for errors that may be the same, and far cheaper than masking."""
     if len(call.arguments) == len("{}"):
         return "no arguments"
-    raw = stored(call.result, slice(_ROUGHLY))
-    raw = raw.replace(b"\\n", b"\n").partition(b"\n[")[0].partition(b"Received arguments")[0]
-    return raw.replace(call.name.encode(), b"").translate(None, _VARYING_BYTES)[:300]
+    return _roughly(stored(call.result, slice(_ROUGHLY)), call.name)
+
+
+@lru_cache(maxsize=4)  # a loop repeats its error
+def _roughly(error: bytes, tool: str) -> bytes:
+    error = error.replace(b"\\n", b"\n").partition(b"\n[")[0].partition(b"Received arguments")[0]
+    return error.replace(tool.encode(), b"").translate(None, _VARYING_BYTES)[:300]
 
 
 def _equal_errors(failed: list[int], calls: list[Call], at_least: int) -> list[list[int]]:

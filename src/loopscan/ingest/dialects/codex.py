@@ -103,7 +103,10 @@ _HEADER = re.compile(
     rb'"Chunk ID: [^\\]{1,64}+\\nWall time: [\d.]{1,20}+ seconds\\n(?:(?=Process running with session)'
     rb"|Process exited with code (-?\d{1,9})\\n(?:Original token count: \d{1,12}+\\n)?Output:\\n)"
 )
-_INJECTED = re.compile(r"(?:<|\\u003[cC])(?:environment_context|user_instructions|turn_aborted)|# AGENTS\.md")
+_INJECTED = re.compile(
+    r'"?(?:\s|\\n){0,9}+(?:(?:<|\\u003[cC])(?:environment_context|user_instructions|turn_aborted)|# AGENTS\.md)'
+)
+"""Opens a message that Codex wrote as the user, decoded or not."""
 
 
 def recognises(record: Json) -> bool:
@@ -191,7 +194,7 @@ class _Rollout:
         text: Payload = parts if isinstance(parts, str) else _joined(parts)
         if payload.role == "assistant":
             self._writer.turn(at, time).say(text)
-        elif payload.role == "user" and not _INJECTED.search(head_of(text, 60)):
+        elif payload.role == "user" and not _INJECTED.match(head_of(text, 50)):
             if self._task_open:
                 self._builder.session.runs[-1].prompt = text
             else:
