@@ -7,7 +7,7 @@ Most of a log's bytes are never asked for.
 import json
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
@@ -27,7 +27,7 @@ NOTHING = Raw()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE_STARTS = frozenset(b" \\\xc2\xe1\xe2\xe3")
 """The bytes with which a space of any kind may start in a JSON string."""
-_START, _NAIVE_START = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
+_START = datetime(1970, 1, 1)
 _LAST_SECOND = 32_503_680_000  # the year 3000
 
 
@@ -146,14 +146,14 @@ def epoch(stamp: Stamp) -> float | None:
             moment = datetime.fromisoformat(stamp)
         except ValueError:
             return None
-        stamp = (moment - (_START if moment.tzinfo else _NAIVE_START)).total_seconds()
+        stamp = moment.timestamp() if moment.tzinfo else (moment - _START).total_seconds()
     elif stamp and stamp > _LAST_SECOND:
         stamp /= 1000
     return stamp if stamp and 0 < stamp < _LAST_SECOND else None
 
 
 def iso(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{(_NAIVE_START + timedelta(0, int(seconds))).isoformat()}Z"
+    return None if seconds is None else f"{(_START + timedelta(0, int(seconds))).isoformat()}Z"
 
 
 # A field of an odd type reads as absent, so that it does not cost the record around it.

@@ -35,6 +35,8 @@ _LABELLED += f"|{_TEMPORARY}|{_SYSLOG_PID}"
 _SELF_REPORT = r"\d[\d.,]{0,12}k?m?|• [^\n]{0,60}"
 _VALUE = re.compile(r"[\w.:-]*", re.ASCII)
 _LONGEST_VALUE, _LONGEST_LABEL, _LONGEST_NOTE = 64, 24, 800
+_LONGEST_SEQUEL = len("/03/01 10:00:00.123456789 ")
+"""What a shape may go on with after its first word."""
 _STRETCH = 64
 
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
@@ -102,12 +104,13 @@ def _end_of_noise(text: str, at: int, shared: int) -> int:
     """Where the volatile value at this place ends, or 0 if there is none. It began within the shared stretch."""
     earliest = at - min(shared, _LONGEST_VALUE)
     start = at - _VALUE.match(text[earliest:at][::-1]).end()  # type: ignore[union-attr]
-    for found in _compiled(_SHAPED).finditer(text, max(earliest, start - len("2026-03-01 ")), at + _LONGEST_VALUE):
+    end = _VALUE.match(text, at, at + _LONGEST_VALUE).end()  # type: ignore[union-attr]
+    for found in _compiled(_SHAPED).finditer(text, max(earliest, start - len("2026-03-01 ")), end + _LONGEST_SEQUEL):
         if found.end() >= at:
             if found.start() <= at:
                 return found.end()
             break
-    for found in _compiled(_LABELLED).finditer(text, max(earliest, start - _LONGEST_LABEL), at + _LONGEST_VALUE):
+    for found in _compiled(_LABELLED).finditer(text, max(earliest, start - _LONGEST_LABEL), end + len("]: ")):
         if found.start(found.lastindex or 0) <= at <= found.end():
             return found.end()
     return 0
