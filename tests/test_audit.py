@@ -166,7 +166,7 @@ def sabotaged(path, size):
     return load(path, size)
 read.load = sabotaged
 if __name__ == "__main__":
-    from loopscan.cli import main
+    from loopscan.__main__ import main
     sys.argv[1:] = "audit logs -j 2 --no-cache -f json".split()
     main()
 """

@@ -156,14 +156,12 @@ class _Walk:
         return unit
 
     def _add_listing(self, listing: list[Listed]) -> None:
-        # Most folders have no side file, and looking for one costs more than the rest of discovery.
-        has_sides = any(name.endswith(_SIDE_ENDINGS) for _, _, name in listing)
-        by_path = {file.path: file for file, _, _ in listing} if has_sides else {}
-        for file, folder, name in sorted(listing, key=lambda listed: listed[0].path):
+        describing = {file.path: file for file, _, name in listing if name.endswith(_SIDE_ENDINGS)}
+        for file, folder, name in listing:
             if name.rpartition(".")[2] in _NEVER_LOGS or name.endswith(".trajectory.jsonl"):
                 self.found.passed_over += 1
             else:
-                sides = [by_path[side] for side in side_files(file.path) if side in by_path] if has_sides else []
+                sides = [describing[side] for side in side_files(file.path) if side in describing] if describing else []
                 self._group(file, folder, name, sides)
 
     def _add_folder(self, top: str) -> None:
@@ -176,15 +174,17 @@ class _Walk:
             except OSError as error:
                 self.fail(folder, error)
                 continue
+            inner = []
             for entry in entries:
                 try:
                     if S_ISREG((stat := entry.stat()).st_mode):
                         if self._is_new(stat):
                             listing.append((_local_file(entry.path, stat), folder, entry.name))
                     elif S_ISDIR(stat.st_mode) and entry.name not in _SKIPPED_FOLDERS:
-                        folders.append(entry.path)
+                        inner.append(entry.path)
                 except OSError as error:
                     self.fail(entry.path, error)
+            folders += reversed(inner)  # so that they are taken in order
         self._add_listing(listing)
 
     def _add_remote(self, url: str) -> None:
