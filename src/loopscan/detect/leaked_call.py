@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.events import Session
@@ -53,13 +54,15 @@ def _markup() -> re.Pattern[str]:
 
 
 def detect(case: Case) -> Iterator[Incident]:
+    said: list[Any] = [turn.said.encode() if isinstance(turn.said, str) else turn.said for turn in case.replies]
+    if not _find_hints(b"".join(said)):  # one search clears most sessions
+        return
     leaks, names = [], {}
-    for turn in case.replies:
-        is_suspect = _find_hints(turn.said.encode() if isinstance(turn.said, str) else turn.said)
-        if is_suspect and (name := _leaked_name(turn.text, case.session)) is not None:
+    for turn, raw in zip(case.replies, said, strict=True):
+        if _find_hints(raw) and (name := _leaked_name(turn.text, case.session)) is not None:
             leaks.append(turn)
             names[turn.step] = name
-    for index, turns in case.by_run(leaks).items() if leaks else ():
+    for index, turns in case.by_run(leaks).items():
         run, tool = case.session.runs[index], names[turns[0].step] or None
         what = f"a call to {tool}" if tool else "part of a tool call"
         ends_run = turns[-1] is run.turns[-1] and not run.markers

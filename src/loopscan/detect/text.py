@@ -15,7 +15,10 @@ _PROBE = 24
 _SHORTEST, _SHARE = 300, 4
 """A chant has at least this many characters, and one part in this many of its text."""
 _PIECE = 16
-_WIDEST_CHARACTER = len(r"\ud83d\ude00")
+_MOST_PIECES = _SHARE * len(r"\ud83d\ude00")
+"""A chant of plain letters amid the widest escapes has one part in this many of the bytes."""
+_LEAST_ECHOES = _SHORTEST // (2 * _PIECE)
+"""A chant whose passage is shorter than a piece holds that piece this often."""
 _SHORTEST_REPLY = 40
 
 
@@ -78,11 +81,13 @@ def _incident(run: int, turns: list[Turn], count: int, summary: str) -> Incident
 
 def _may_chant(raw: bytes, at_least: int) -> bool:
     """Rules out most text undecoded. The pieces tried are so close that one lies inside any chant, in any script."""
-    size, enough = len(raw), min(at_least, _SHORTEST // (2 * _PIECE)) - 2
-    stride = max(_SHORTEST, size // (_SHARE * _WIDEST_CHARACTER)) - _PIECE
-    for start in range(stride, size - _PIECE + 1, stride):
-        if occurrences(raw, raw[start : start + _PIECE]) >= enough:
+    size = len(raw)
+    end = reach = _SHORTEST if size < _SHORTEST * _MOST_PIECES else size // _MOST_PIECES
+    enough = (at_least if at_least < _LEAST_ECHOES else _LEAST_ECHOES) - 2  # a chant's two ends may be cut
+    while end <= size:
+        if occurrences(raw, raw[end - _PIECE : end]) >= enough:
             return True
+        end += reach - _PIECE
     return False
 
 
