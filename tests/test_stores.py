@@ -177,6 +177,14 @@ def test_a_codex_fork_does_not_count_its_replay():
     assert (calls(report), len(report.findings)) == ([1, 7], 1)
 
 
+@pytest.mark.parametrize("bracket", [b"<", b"\\u003c", b"\\n<"])
+def test_what_codex_says_as_the_user_starts_no_run(bracket):
+    story = [User(), sh("ls"), User("<environment_context>"), sh("pwd"), User("Read # AGENTS.md"), say()]
+    records = [r for r in writers.codex_records(story) if r["payload"].get("type") != "task_started"]
+    [session] = loopscan.analyze(save(jsonl(records).replace(b"<", bracket))).sessions
+    assert session.runs == 2
+
+
 def test_openhands_runs_that_repeat_no_call():
     nudge = User("Please continue working on the task on whatever approach you think is suitable.")
     rejected = Call("x", {}, "Missing required parameters for function 'execute_bash': {'command'}", error=True)
