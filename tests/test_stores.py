@@ -5,6 +5,7 @@ import sqlite3
 from pathlib import Path
 
 import orjson
+import pytest
 import writers
 from captures import KEY_IN_HEADER, openclaw_store, zipped, zstd
 from conftest import alarms, cli, only, save, save_all

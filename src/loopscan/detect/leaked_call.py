@@ -42,6 +42,8 @@ _HINTS = (
 )
 """Every dialect holds one, also as it stands in a JSON string."""
 _find_hints = finder(_HINTS)
+_SEARCHED_AT_ONCE = 200
+"""One search clears most sessions. Joining a long one's replies would bring its whole file into memory."""
 _ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
 _CALL_FENCE = "```tool_code"
 """Opens a block that is no sample, but Gemini's way to make a call."""
@@ -55,7 +57,7 @@ def _markup() -> re.Pattern[str]:
 
 def detect(case: Case) -> Iterator[Incident]:
     said: list[Any] = [turn.said.encode() if isinstance(turn.said, str) else turn.said for turn in case.replies]
-    if not _find_hints(b"".join(said)):  # one search clears most sessions
+    if len(said) <= _SEARCHED_AT_ONCE and not _find_hints(b"".join(said)):
         return
     leaks, names = [], {}
     for turn, raw in zip(case.replies, said, strict=True):
