@@ -96,8 +96,10 @@ def containers(megabytes):
     make(f"save_containers(Path('input'), {2 * megabytes})")
     for path in sorted(Path("input").glob("*.in"), key=os.path.getmtime):
         plain = path.with_suffix(".jsonl")
-        seconds, size = loopscan("analyze", path, "--format", "json")[0], plain.stat().st_size / 1e6
-        print(f"| {path.stem} | {size:.0f} MB | {seconds:.1f} s | {seconds / yardstick(plain):.1f} |", flush=True)
+        rounds = [(loopscan("analyze", path, "--format", "json")[0], yardstick(plain)) for _ in range(3)]
+        seconds, floor = map(statistics.median, zip(*rounds, strict=True))
+        size = plain.stat().st_size / 1e6
+        print(f"| {path.stem} | {size:.0f} MB | {seconds:.1f} s | {seconds / floor:.1f} |", flush=True)
     shutil.rmtree("input")
 
 
