@@ -171,6 +171,15 @@ def test_claude_turn_cap_with_no_error_flag():
     assert alarms(loopscan.analyze(save(jsonl(records)))) == [("budget", "steps", 1)]
 
 
+def test_a_claude_code_log_is_found_behind_a_long_preamble():
+    preamble = [{"type": "file-history-snapshot", "messageId": f"m{n}", "snapshot": {}} for n in range(500)]
+    report = loopscan.analyze(
+        save_all({"a": jsonl([*preamble, *writers.claude_records(loop())]), "b": jsonl(preamble)})
+    )
+    assert ([session.version for session in report.sessions], len(report.findings)) == (["2.1.100"], 1)
+    assert report.complete
+
+
 def test_a_codex_fork_does_not_count_its_replay():
     parent = list(writers.codex_records(loop()))
     meta, *own = writers.codex_records([User(), sh("pwd")], "s2", forked_from_id="s1", timestamp="2026-03-03T00:00:00Z")

@@ -66,9 +66,9 @@ class Document:
         self._first: tuple[int, Any] | None = None
         self._broken = 0
 
-    def head(self) -> Iterator[Json]:
+    def head(self, most: int | None = _RECORDS_TO_SNIFF) -> Iterator[Json]:
         """The first objects, for recognising the dialect."""
-        for at, record in islice(self.records(), _RECORDS_TO_SNIFF):
+        for at, record in islice(self.records(), most):
             if self._first and self._first[0] == at:
                 value = self._first[1]
             else:

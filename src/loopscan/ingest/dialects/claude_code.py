@@ -93,6 +93,13 @@ _STOPS: dict[str | None, Stop] = {
     "tool_use": "tools",
     "max_tokens": "length",
 }
+_PREAMBLE = {
+    "summary": "leafUuid",
+    "file-history-snapshot": "snapshot",
+    "queue-operation": "sessionId",
+    "permission-mode": "sessionId",
+}
+"""Records that may stand before the first message, in any number, each with a field that proves it."""
 _NOTICES = frozenset({"system", "result", "attachment"})
 _NOT_PROMPTS = ("<local-command-", "<command-name>", "<command-message>", "<bash-")
 _RESULT_BUDGETS: dict[str, BudgetKind] = {"error_max_turns": "steps", "error_max_budget_usd": "quota"}
@@ -102,6 +109,10 @@ _BUILTIN_TOOLS = frozenset(
 
 
 def recognises(record: Json) -> bool:
+    return _opens_conversation(record) or _PREAMBLE.get(string(record.get("type"))) in record
+
+
+def _opens_conversation(record: Json) -> bool:
     kind = record.get("type")
     if kind == "system":
         return record.get("subtype") == "init" and "session_id" in record
@@ -112,6 +123,9 @@ def recognises(record: Json) -> bool:
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
     seen: set[str] = set()
     conversations: dict[tuple[str, str], _Conversation] = {}
+    for document in documents:
+        if not _opens_conversation(document.proof):
+            document.proof = next(filter(_opens_conversation, document.head(None)), {})
     for document in sorted(documents, key=_reading_order) if len(documents) > 1 else documents:
         seen.update(id for each in conversations.values() for id in each.turns if id)
         _read_records(document, conversations, seen, context)
