@@ -115,15 +115,15 @@ def _says_nothing(error: str) -> bool:
 
 def _got_somewhere(start: int, end: int, is_malformed: bool, activity: Activity) -> bool:
     calls = activity.calls
+    if end - start > 20:
+        return True
     if not is_malformed:
         gap = activity.gap(start, end)
         if gap.changed or gap.strays > 5:
             return True
     name = calls[end].name
-    successes = sum(
-        calls[i].name == name and activity.verdict(i) == "ok" for i in range(start + 1, min(end, start + 50))
-    )
-    return successes > (0 if is_malformed else 1) or end - start > 20
+    successes = sum(calls[i].name == name and activity.verdict(i) == "ok" for i in range(start + 1, end))
+    return successes > (0 if is_malformed else 1)
 
 
 def _rough_error(call: Call) -> object:
