@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
@@ -73,6 +74,13 @@ def same_outcome(one: Call, other: Call) -> bool:
     if abs(len(one.result) - len(other.result)) > 1500 + len(one.result) // 20:
         return False
     return same_but_for_noise(text_of(one.result), text_of(other.result), one.name in SELF_REPORTS)
+
+
+def grouped(indexes: list[int], key: Callable[[int], object], at_least: int) -> list[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for index in indexes if len(indexes) >= at_least else ():
+        groups.setdefault(key(index), []).append(index)
+    return [group for group in groups.values() if len(group) >= at_least]
 
 
 def repeated_calls(calls: list[Call]) -> list[list[int]]:

@@ -1,10 +1,9 @@
 """Polling that is too dense and too long to be patience."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from loopscan.detect.activity import Activity
+from loopscan.detect.activity import Activity, grouped
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.streaks import streaks_in
 from loopscan.payloads import dig, epoch, text_of
@@ -34,15 +33,12 @@ def _quiet_polls(activity: Activity, case: Case, least: int) -> dict[object, set
         if streak.waiting and activity.role(streak.indexes[0]) != "wait":
             jobs.setdefault(_job(streak.indexes[0], activity), set()).update(streak.indexes)
     alive = [index for index, call in enumerate(activity.calls) if call.status == "running"]
-    texts = {index: text_of(activity.calls[index].result) for index in alive} if len(alive) >= least else {}
-    tally = Counter(texts.values()) if texts else {}
-    answers: dict[tuple[object, str], list[int]] = {}
-    for index, text in texts.items():
-        if tally[text] > 1 and activity.role(index) == "poll" and not activity.may_repeat(index):
-            answers.setdefault((_job(index, activity), text), []).append(index)
-    for (job, _), indexes in answers.items():
-        if len(indexes) > 1:
-            jobs.setdefault(job, set()).update(indexes)
+    if len(alive) < least:
+        return jobs
+    for alike in grouped(alive, lambda index: text_of(activity.calls[index].result), 2):
+        polls = [index for index in alike if activity.role(index) == "poll" and not activity.may_repeat(index)]
+        for indexes in grouped(polls, lambda index: _job(index, activity), 2):
+            jobs.setdefault(_job(indexes[0], activity), set()).update(indexes)
     return jobs
 
 

@@ -1,13 +1,13 @@
 """The arguments vary and the outcome does not."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import islice, pairwise, permutations
 from operator import eq
 
 from loopscan import wording
-from loopscan.detect.activity import Activity
+from loopscan.detect.activity import Activity, grouped
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import bare_output, same_but_for_noise
@@ -79,7 +79,7 @@ def _same_errors(case: Case) -> Found:
 
 def _same_error(suspects: list[int], needed: int, activity: Activity) -> Iterator[list[int]]:
     calls = activity.calls
-    for alike in _grouped(suspects, lambda index: _rough_error(calls[index]), needed):
+    for alike in grouped(suspects, lambda index: _rough_error(calls[index]), needed):
         if not _varies(alike, activity):
             continue
         failed = [index for index in alike if activity.verdict(index) == "failed"]
@@ -168,10 +168,10 @@ def _same_results(case: Case) -> Found:
 def _same_result(needed: int, activity: Activity) -> Iterator[list[int]]:
     calls = activity.calls
     large = [i for i, call in enumerate(calls) if len(call.result) >= _SUBSTANTIAL and call.name not in EDIT_TOOLS]
-    for same_size in _grouped(large, lambda index: len(calls[index].result) // 8, needed):
+    for same_size in grouped(large, lambda index: len(calls[index].result) // 8, needed):
         if not _varies(same_size, activity):
             continue
-        similar = _grouped(same_size, lambda index: _last_bytes(calls[index]), needed)
+        similar = grouped(same_size, lambda index: _last_bytes(calls[index]), needed)
         for text, indexes in (pair for alike in similar for pair in _by_content(alike, calls, needed)):
             first = indexes[0]
             if len(text) < _SUBSTANTIAL or activity.verdict(first) != "ok" or activity.is_waiting(first):
@@ -222,7 +222,7 @@ def _cut_rewrites(case: Case) -> Found:
         activity = case.activity(run)
         calls = activity.calls
         cut = [i for i, call in enumerate(calls) if call.turn.stop == "length" and _is_last(i, calls)]
-        for indexes in _grouped(cut, partial(_target, activity=activity), _CUT_REWRITES):
+        for indexes in grouped(cut, partial(_target, activity=activity), _CUT_REWRITES):
             if _target(indexes[0], activity) is not None:
                 yield run, indexes
 
@@ -235,13 +235,6 @@ def _is_last(index: int, calls: list[Call]) -> bool:
 def _target(index: int, activity: Activity) -> str | None:
     path = _path(index, activity)
     return f"{activity.calls[index].name} {path}" if path and activity.role(index) == "action" else None
-
-
-def _grouped(indexes: list[int], key: Callable[[int], object], at_least: int) -> list[list[int]]:
-    groups: dict[object, list[int]] = {}
-    for index in indexes if len(indexes) >= at_least else ():
-        groups.setdefault(key(index), []).append(index)
-    return [group for group in groups.values() if len(group) >= at_least]
 
 
 _RULES = (
