@@ -15,7 +15,7 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, Provider
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-_TABLE = "src/loopscan/list_prices.json"
+_TABLE = "src/loopscan/explain/list_prices.json"
 _TOKENS = 1000  # few enough to stay below the long-context tiers
 _SAMPLES = (
     Usage(input_tokens=_TOKENS),

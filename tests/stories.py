@@ -1,4 +1,4 @@
-"""Made-up conversations, in no format yet. `writers.py` saves them in each."""
+"""Made-up conversations, in no format yet. `writers` saves them in each."""
 
 from dataclasses import dataclass, field
 

@@ -14,7 +14,9 @@ from stories import User, say
 
 import loopscan
 
-PRICED_AT = datetime.fromisoformat(orjson.loads((files("loopscan") / "list_prices.json").read_bytes())["priced_at"])
+PRICED_AT = datetime.fromisoformat(
+    orjson.loads((files("loopscan.explain") / "list_prices.json").read_bytes())["priced_at"]
+)
 USED = Usage(input_tokens=writers.tokens(1), cache_read_tokens=1000, output_tokens=writers.OUTPUT)
 
 

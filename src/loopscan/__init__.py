@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from loopscan.api import Report, analyze, audit
     from loopscan.config import load_settings
     from loopscan.errors import LoopscanError
-    from loopscan.findings import Finding, Problem, SessionSummary
-    from loopscan.settings import Price, Settings, Thresholds
+    from loopscan.model.findings import Finding
+    from loopscan.model.problems import Problem
+    from loopscan.model.settings import Price, Settings, Thresholds
+    from loopscan.model.summaries import SessionSummary
 
 __all__ = [
     "Finding",
@@ -31,7 +33,11 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that `loopscan --version` and worker processes load only what they need."""
     from importlib import import_module
 
-    for module in ("errors", "settings", "findings", "config", "api") if name in __all__ else ():
+    for module in (
+        ("errors", "model.settings", "model.findings", "model.summaries", "model.problems", "config", "api")
+        if name in __all__
+        else ()
+    ):
         if hasattr(loaded := import_module(f"loopscan.{module}"), name):
             return getattr(loaded, name)
     raise AttributeError(f"module 'loopscan' has no attribute '{name}'")

@@ -20,7 +20,7 @@ def main() -> None:
     try:
         app(prog_name="loopscan")
     except (LoopscanError, OSError) as error:
-        from loopscan.redact import inert
+        from loopscan.redact.redactor import inert
 
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         print(f"error: {inert(message)}", file=sys.stderr)

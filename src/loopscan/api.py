@@ -6,25 +6,27 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopscan.archive.revisit import revisit, revisit_all, revisit_in_parts
-from loopscan.archive.scan import scan
-from loopscan.archive.workers import Workers
-from loopscan.detect.explain import examine
 from loopscan.detect.incident import Incident
 from loopscan.errors import LoopscanError
-from loopscan.events import Session
-from loopscan.findings import FileCounts, Finding, Problem, SessionResult, SessionSummary, worst_first
+from loopscan.explain.findings import examine
 from loopscan.ingest.discover import Unit
-from loopscan.payloads import Json
-from loopscan.redact import Redactor
-from loopscan.results import Results
-from loopscan.settings import Settings
+from loopscan.model.events import Session
+from loopscan.model.findings import Finding, worst_first
+from loopscan.model.payloads import Json
+from loopscan.model.problems import FileCounts, Problem
+from loopscan.model.results import Results
+from loopscan.model.settings import Settings
+from loopscan.model.summaries import SessionResult, SessionSummary
+from loopscan.redact.redactor import Redactor
+from loopscan.scan.pipeline import scan
+from loopscan.scan.revisit import revisit, revisit_all, revisit_in_parts
+from loopscan.scan.workers import Workers
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from loopscan.guards.replay import Guards
-    from loopscan.guards.tuning import Replayed
+    from loopscan.replay.sessions import Guards
+    from loopscan.replay.tuning import Replayed
 
 StrPath = str | os.PathLike[str]
 
@@ -62,7 +64,7 @@ class Report:
     @cached_property
     def rollup(self) -> Json:
         """Totals, groups of equal incidents, and tables by model, tool, agent and day."""
-        from loopscan.report.rollup import roll_up
+        from loopscan.analytics.rollup import roll_up
 
         return roll_up(self.results)
 
@@ -78,8 +80,8 @@ class Report:
 
     def to_html(self) -> str:
         """One self-contained page on the worst sessions."""
-        from loopscan.guards.replay import replay_loops
-        from loopscan.report.page import SESSIONS_SHOWN, Shown, render_page
+        from loopscan.replay.sessions import replay_loops
+        from loopscan.report.html.session_page import SESSIONS_SHOWN, Shown, render_page
 
         chosen = (self._flagged() or self.results.by_session)[:SESSIONS_SHOWN]
         again = {id(result): session for session, result in revisit(chosen, self.units)}
@@ -90,7 +92,7 @@ class Report:
 
     def write_dashboard(self, folder: StrPath) -> Path:
         """Returns the path of its index."""
-        from loopscan.report import dashboard
+        from loopscan.report.html import dashboard
 
         folder, flagged = Path(folder).absolute(), self._flagged()
         dashboard.prepare(folder, flagged)
@@ -122,8 +124,8 @@ class Report:
 
     def replay(self, guards: "Guards") -> "Replayed":
         """What loop guards would have done. Not public."""
-        from loopscan.guards.replay import replay_session
-        from loopscan.guards.tuning import tune
+        from loopscan.replay.sessions import replay_session
+        from loopscan.replay.tuning import tune
 
         settings, sessions = self.results.settings, self.results.by_session
         visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
@@ -169,9 +171,9 @@ class Report:
 
 
 def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Path, settings: Settings) -> None:
-    from loopscan.guards.replay import replay_loops
-    from loopscan.report.dashboard import PLOTLY, page_name
-    from loopscan.report.page import Shown, render_page
+    from loopscan.replay.sessions import replay_loops
+    from loopscan.report.html.dashboard import PLOTLY, page_name
+    from loopscan.report.html.session_page import Shown, render_page
 
     results = Results(by_session=[result], problems=[], files=FileCounts(), settings=settings)
     page = render_page([Shown(session, result, unit)], results, replay_loops, f"../{PLOTLY}")

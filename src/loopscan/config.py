@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from loopscan.errors import LoopscanError
-from loopscan.payloads import Json, dig, obj
-from loopscan.settings import Price, Provider, Settings, Thresholds
+from loopscan.model.payloads import Json, dig, obj
+from loopscan.model.settings import Price, Provider, Settings, Thresholds
 
 
 def read_text(path: Path) -> str:

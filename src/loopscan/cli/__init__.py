@@ -1,10 +1,11 @@
 """The `loopscan` command. Each subcommand imports what it needs when it runs, to keep start-up short."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from loopscan.cli import analyze, audit, extract, probe, replay
 from loopscan.version import __version__
 
 app = typer.Typer(
@@ -12,8 +13,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, which hold unmasked log text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in analyze.analyze, audit.audit, extract.export, extract.excerpt, replay.replay, probe.probe:
-    app.command()(command)
+for name in "analyze", "show", "audit", "compare", "export", "excerpt", "watch", "hook", "replay", "probe", "formats":
+    module = f"loopscan.cli.{'extract' if name in ('export', 'excerpt') else name}"
+    if find_spec(module):
+        app.command()(getattr(import_module(module), name))
 
 
 def _print_version(asked: bool) -> None:

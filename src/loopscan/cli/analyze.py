@@ -36,10 +36,10 @@ def analyze(
     loopscan analyze session.jsonl --html report.html --open
     loopscan analyze capture.har --format markdown
     """
-    from loopscan.archive.selection import Selection
-    from loopscan.archive.workers import Workers
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.report.terminal import print_analysis
+    from loopscan.scan.workers import Workers
 
     if open_page and not html:
         raise LoopscanError("--open needs a page to open: add --html report.html")
@@ -58,7 +58,7 @@ def analyze(
 
 
 def _guard_notes(report: "Report", most: int | None) -> dict[str, str]:
-    from loopscan.guards.replay import replay_loops
+    from loopscan.replay.sessions import replay_loops
     from loopscan.report.terminal import worst_stories
 
     stories = worst_stories(report.results, most)

@@ -44,9 +44,9 @@ def audit(
     loopscan audit logs/ --since 7d --out dashboard/
     loopscan audit logs/ --format sarif --baseline known.json
     """
-    from loopscan.archive.selection import Selection
-    from loopscan.archive.workers import Workers
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.scan.workers import Workers
 
     if open_page and not out:
         raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
@@ -69,12 +69,12 @@ def audit(
 
 
 def _load_ahead() -> None:
-    from loopscan.report import audit_terminal, rollup  # noqa: F401
+    from loopscan.report import audit_terminal  # noqa: F401
 
 
 def _local_stores() -> list[str]:
-    from loopscan.archive.stores import default_stores
     from loopscan.cli.shared import say
+    from loopscan.scan.stores import default_stores
 
     stores = default_stores()
     found = [place for place, paths in stores.items() if paths]

@@ -22,7 +22,7 @@ def export(
     \b
     loopscan export logs/ -o events.parquet
     """
-    from loopscan.archive.selection import Selection
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
 
     report = shared.scanned(paths, shared.gather_settings(config, redact), Selection(session))
@@ -47,7 +47,7 @@ def excerpt(
     loopscan excerpt session.jsonl -o excerpt.jsonl
     loopscan excerpt session.jsonl -o excerpt.jsonl --redact strict
     """
-    from loopscan.archive.selection import Selection
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
 
     report = shared.scanned(paths, shared.gather_settings(config, redact, tools, select), Selection(session))

@@ -8,8 +8,8 @@ from loopscan.cli import options
 from loopscan.errors import LoopscanError
 
 if TYPE_CHECKING:
+    from loopscan.model.settings import Settings
     from loopscan.probe.scenarios import Scenario
-    from loopscan.settings import Settings
 
 _WHERE = "Endpoint"
 _WHAT = "Scenarios"
@@ -103,11 +103,11 @@ def probe(
 
 
 def _from_log(path: str, session_id: str | None, settings: "Settings") -> tuple["Scenario", str | None]:
-    from loopscan.archive.selection import Selection
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
-    from loopscan.findings import worst_first
+    from loopscan.model.findings import worst_first
     from loopscan.probe.scenarios import from_session
-    from loopscan.redact import Redactor
+    from loopscan.redact.redactor import Redactor
 
     report = shared.scanned([path], settings, Selection(session_id))
     loops = sorted((f for f in report.findings if f.category == "loop" and f.tool), key=worst_first)

@@ -8,7 +8,7 @@ import orjson
 from rich.console import Console
 from rich.text import Text
 
-from loopscan.payloads import Json
+from loopscan.model.payloads import Json
 from loopscan.probe.trials import Trial
 from loopscan.report.audit_terminal import table_of
 
@@ -41,7 +41,7 @@ def print_table(rows: list[Json], console: Console) -> None:
 
 
 def as_html(rows: list[Json], endpoint: str, api: str) -> str:
-    from loopscan.report.pages import render
+    from loopscan.report.html.rendering import render
 
     scenarios, by_model = _grid(rows)
     return render(

@@ -42,11 +42,11 @@ def replay(
     """
     from msgspec.structs import replace
 
-    from loopscan.archive.selection import Selection
-    from loopscan.archive.workers import Workers
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import replay_output, shared
-    from loopscan.guards.releases import GuardSettings, parse_release, read_config
-    from loopscan.guards.replay import Guards
+    from loopscan.replay.releases import GuardSettings, parse_release, read_config
+    from loopscan.replay.sessions import Guards
+    from loopscan.scan.workers import Workers
 
     version = parse_release(release) if release else None
     if release and version is None:

@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from loopscan.guards.releases import FIXED_THRESHOLDS, GuardSettings, parse_release
-from loopscan.guards.replay import Guards, Replay
-from loopscan.guards.tuning import Option, Replayed
-from loopscan.payloads import Json
-from loopscan.redact import inert
+from loopscan.model.payloads import Json
+from loopscan.redact.redactor import inert
+from loopscan.replay.releases import FIXED_THRESHOLDS, GuardSettings, parse_release
+from loopscan.replay.sessions import Guards, Replay
+from loopscan.replay.tuning import Option, Replayed
 from loopscan.report import phrases
 from loopscan.report.audit_terminal import table_of
 from loopscan.report.terminal import facts

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import orjson
 from msgspec.structs import replace
 
+from loopscan.analytics.selection import Selection
 from loopscan.api import Report, report_on
-from loopscan.archive.selection import Selection
-from loopscan.archive.workers import Workers, cores
 from loopscan.cli.options import Redaction, ReportFormat
 from loopscan.config import load_settings
-from loopscan.settings import Settings
+from loopscan.model.settings import Settings
+from loopscan.scan.workers import Workers, cores
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -125,7 +125,7 @@ def scanned(
 
 def apply_baseline(report: Report, baseline: Path | None) -> None:
     if baseline:
-        from loopscan.archive.baseline import read_baseline
+        from loopscan.analytics.baseline import read_baseline
 
         report.results.known = read_baseline(baseline)
 

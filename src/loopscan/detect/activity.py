@@ -6,19 +6,18 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from zlib import adler32
 
 from xxhash import xxh3_64_intdigest as digest
 
-from loopscan import wording
 from loopscan.detect.roles import EDIT_TOOLS, PLAIN_TOOLS, SELF_REPORTS, SHELL_TOOLS, Role, pauses, role_of
+from loopscan.detect.verdict import Verdict, verdict_on
 from loopscan.detect.volatile import same_but_for_noise
-from loopscan.events import Call, Run
-from loopscan.payloads import canonical, head_of, text_of
-from loopscan.settings import Settings
-
-Verdict = Literal["ok", "failed", "unknown", "blocked", "unchanged", "not-run"]
+from loopscan.model.events import Call, Run
+from loopscan.model.harness import Harness
+from loopscan.model.payloads import canonical, text_of
+from loopscan.model.settings import Settings
 
 _SYNONYMS = {
     "file_path": "path",
@@ -34,27 +33,6 @@ _SUMMED_BYTES = 400
 """Longer arguments rarely share a length by chance."""
 _FAR = 40
 """More new calls than this between two others, and they have nothing to do with each other."""
-
-
-def verdict_on(call: Call) -> Verdict:
-    status = call.status
-    if status == "unanswered":
-        return "unknown"
-    if status == "skipped":
-        return "not-run"
-    if status == "blocked":
-        return "blocked"
-    if status == "ok" or status == "running":
-        head = head_of(call.result, 80) if len(call.result) < 400 else ""
-        return "unchanged" if wording.SAME_AS_BEFORE.search(head) else "ok"
-    if call.exit_code:
-        return "failed"
-    text = text_of(call.result)
-    if wording.NOT_RUN.opens(text):
-        return "not-run"
-    if wording.GUARD_BLOCK.opens(text):
-        return "blocked"
-    return "failed" if status == "error" or wording.FAILURE.opens(text) or wording.UNKNOWN_TOOL.opens(text) else "ok"
 
 
 def signature_of(call: Call) -> bytes:
@@ -150,7 +128,8 @@ class Gap:
 class Activity:
     """Calls are addressed by their index in the run, and decoded only when asked about."""
 
-    def __init__(self, run: Run, groups: list[list[int]], settings: Settings) -> None:
+    def __init__(self, run: Run, groups: list[list[int]], settings: Settings, harness: Harness) -> None:
+        self.harness = harness
         self.calls, self.groups, self._settings = run.calls, groups, settings
         self.first_of: dict[int, int] = {}
         for group in groups:
@@ -181,7 +160,9 @@ class Activity:
         if (verdict := self._verdicts.get(index)) is None:
             call, first = self.calls[index], self.calls[self.first_of.get(index, index)]
             is_copy = call is not first and call.status == first.status and call.result == first.result
-            verdict = self._verdicts[index] = self.verdict(self.first_of[index]) if is_copy else verdict_on(call)
+            verdict = self._verdicts[index] = (
+                self.verdict(self.first_of[index]) if is_copy else verdict_on(call, self.harness)
+            )
         return verdict
 
     def may_repeat(self, index: int) -> bool:
@@ -270,9 +251,15 @@ class Activity:
         verdict = self.verdict(index)
         text = text_of(call.result) if len(call.result) < 1000 else ""
         if verdict == "failed":
-            return wording.RATE_LIMIT.within(text) or pauses(call.name, self.arguments(index))
+            return self.harness.says("rate-limit").within(text) or pauses(call.name, self.arguments(index))
         if call.turn.offer is not None and call.turn.offer.forced == call.name:
             return False
         if role == "poll":
-            return call.status == "running" or (call.exit_code is None and not wording.JOB_ENDED.within(text))
-        return role == "wait" or pauses(call.name, self.arguments(index)) or wording.STILL_WAITING.within(text)
+            return call.status == "running" or (
+                call.exit_code is None and not self.harness.says("job-ended").within(text)
+            )
+        return (
+            role == "wait"
+            or pauses(call.name, self.arguments(index))
+            or self.harness.says("still-waiting").within(text)
+        )

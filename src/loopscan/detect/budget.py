@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from loopscan import wording
 from loopscan.detect.ending import has_answer
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.events import BudgetKind, Event, Turn
-from loopscan.payloads import text_of
+from loopscan.model.events import Event, Turn
+from loopscan.model.harness import BudgetKind
+from loopscan.model.payloads import text_of
+from loopscan.model.wording import Topic
 
 _SUMMARIES: dict[BudgetKind, str] = {
     "steps": "the run hit its step limit",
@@ -15,6 +16,11 @@ _SUMMARIES: dict[BudgetKind, str] = {
     "context": "the context window overflowed",
     "time": "the run hit its time limit",
     "quota": "the quota or spending limit was used up",
+}
+_RESULTS: dict[BudgetKind, Topic] = {
+    "steps": "steps-result",
+    "tool-calls": "tool-calls-result",
+    "context": "context-result",
 }
 _CRITICAL_OVERFLOWS = 3
 _DELIBERATE_CAP = 100
@@ -28,7 +34,9 @@ def detect(case: Case) -> Iterator[Incident]:
         for event in sorted(events, key=lambda event: event.step):
             run = session.run_of(event)
             # A run that goes well ends an episode.
-            if episode and any(has_answer(session.runs[index]) for index in range(episode[-1][0] + 1, run)):
+            if episode and any(
+                has_answer(session.runs[index], session.harness) for index in range(episode[-1][0] + 1, run)
+            ):
                 yield _incident(kind, episode)
                 episode = []
             # A harness often records one stop twice, in a marker and in the message beside it.
@@ -38,22 +46,26 @@ def detect(case: Case) -> Iterator[Incident]:
 
 
 def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
-    session = case.session
+    session, harness = case.session, case.session.harness
     found: list[tuple[BudgetKind | None, Event]] = []
     for turn in case.cut:
         is_capped = turn.stop == "length"
-        found.append(("output-tokens" if is_capped else wording.budget_in(turn.error[: wording.HEAD]), turn))
+        found.append(("output-tokens" if is_capped else harness.budget_in(turn.error), turn))
     for call in case.notices:
         if len(call.result) < 400:
             text = text_of(call.result)
-            found += [(kind, call) for kind, phrases in wording.BUDGET_RESULTS.items() if phrases.opens(text)]
+            found += [(kind, call) for kind, topic in _RESULTS.items() if harness.says(topic).opens(text)]
     for marker in session.markers:
         if marker.kind == "error":
-            found.append((wording.budget_in(text_of(marker.text)[: wording.HEAD]), marker))
-        elif marker.budget or (marker.kind == "nudge" and wording.STEP_CAP_NOTICE.opens(text_of(marker.text))):
+            found.append((harness.budget_in(text_of(marker.text)), marker))
+        elif marker.budget or (marker.kind == "nudge" and harness.says("step-cap-notice").opens(text_of(marker.text))):
             found.append((marker.budget or "steps", marker))
     for run in session.runs:
-        if run.calls and 30 < len((last := run.turns[-1]).said) < 125 and wording.STEP_CAP_NOTICE.opens(last.text):
+        if (
+            run.calls
+            and 30 < len((last := run.turns[-1]).said) < 125
+            and harness.says("step-cap-notice").opens(last.text)
+        ):
             found.append(("steps", last))
     stops: dict[BudgetKind, list[Event]] = {}
     for kind, event in found:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from loopscan.detect.activity import Activity, grouped
-from loopscan.detect.incident import Case, Incident
+from loopscan.detect.incident import Incident
+from loopscan.detect.loops.case import LoopCase
 from loopscan.detect.streaks import streaks_in
-from loopscan.payloads import dig, epoch, text_of
+from loopscan.model.payloads import dig, epoch, text_of
 
 _WORTH_KNOWING = 15
 _JOB_FIELDS = ("sessionId", "session_id", "task_id", "bash_id", "job_id", "id")
@@ -14,7 +15,7 @@ _ENDLESS = 4
 """A wait that never ends is a loop at any pace, from this many times the threshold."""
 
 
-def detect(case: Case) -> Iterator[Incident]:
+def detect(case: LoopCase) -> Iterator[Incident]:
     least = min(_WORTH_KNOWING, case.settings.thresholds.busy_wait)
     for run, calls in case.busy:
         if len(calls) < least:
@@ -26,7 +27,7 @@ def detect(case: Case) -> Iterator[Incident]:
                 yield _judge(run, job, indexes, activity, case)
 
 
-def _quiet_polls(activity: Activity, case: Case, least: int) -> dict[object, set[int]]:
+def _quiet_polls(activity: Activity, case: LoopCase, least: int) -> dict[object, set[int]]:
     """For each job, the polls whose answer came more than once."""
     jobs: dict[object, set[int]] = {}
     for streak in streaks_in(activity, case.settings.thresholds):
@@ -48,7 +49,7 @@ def _job(index: int, activity: Activity) -> object:
     return next((str(id) for field in _JOB_FIELDS if (id := dig(arguments, field))), activity.first_of.get(index))
 
 
-def _judge(run: int, job: object, indexes: list[int], activity: Activity, case: Case) -> Incident:
+def _judge(run: int, job: object, indexes: list[int], activity: Activity, case: LoopCase) -> Incident:
     thresholds, calls = case.settings.thresholds, [activity.calls[index] for index in indexes]
     moments = [moment for call in calls if (moment := epoch(call.time)) is not None]
     gaps = sorted(later - earlier for earlier, later in pairwise(moments))

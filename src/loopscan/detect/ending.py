@@ -1,35 +1,39 @@
 """How a run ended."""
 
-from loopscan import wording
-from loopscan.detect.activity import verdict_on
-from loopscan.detect.roles import role_of
-from loopscan.events import Call, Run
-from loopscan.findings import Outcome
-from loopscan.payloads import is_blank
+from loopscan.detect.effects import effect_of
+from loopscan.detect.verdict import verdict_on
+from loopscan.model.events import Call, Run
+from loopscan.model.findings import Outcome
+from loopscan.model.harness import Harness
+from loopscan.model.payloads import is_blank
 
-_FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete", "sessions_yield"})
+_FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete"})
 _MOVED_ON = 3
 
 
-def has_answer(run: Run) -> bool:
+def has_answer(run: Run, harness: Harness) -> bool:
     if not run.turns:
         return False
     last = run.turns[-1]
     if last.calls:
-        return run.calls[-1].name in _FINAL_TOOLS if run.calls else False
+        return run.calls[-1].name in _FINAL_TOOLS | harness.final_tools if run.calls else False
     return last.stop not in ("error", "aborted", "length") and not is_blank(last.said)
 
 
-def delivered_otherwise(run: Run, after: int = 0) -> bool:
+def delivered_otherwise(run: Run, harness: Harness, after: int = 0) -> bool:
     """Whether an answer went out by tool or through the gateway."""
     if any(marker.kind == "delivery" and marker.step > after for marker in run.markers):
         return True
-    return any(call.step > after and _is_message(call) for call in run.calls)
+    return any(call.step > after and _is_message(call, harness) for call in run.calls)
 
 
-def _is_message(call: Call) -> bool:
+def _is_message(call: Call, harness: Harness) -> bool:
     speaks = call.name == "tts" or any(word in call.name.lower() for word in ("message", "send", "reply", "spawn"))
-    return speaks and role_of(call.name, call.decoded_arguments()) != "read" and verdict_on(call) == "ok"
+    return (
+        speaks
+        and effect_of(call.name, call.decoded_arguments(), harness) != "read"
+        and verdict_on(call, harness) == "ok"
+    )
 
 
 def ended_in_silence(run: Run) -> bool:
@@ -38,21 +42,21 @@ def ended_in_silence(run: Run) -> bool:
     return last is not None and last.stop == "end" and not last.calls and is_blank(last.said)
 
 
-def outcome_of(run: Run, after: int, is_last_run: bool, met_budget: bool) -> Outcome:
+def outcome_of(run: Run, after: int, is_last_run: bool, met_budget: bool, harness: Harness) -> Outcome:
     """What became of the run after the event at this step."""
     last = run.turns[-1] if run.turns else None
-    if met_budget and not (has_answer(run) and last and not wording.STEP_CAP_NOTICE.opens(last.text)):
+    if met_budget and not (has_answer(run, harness) and last and not harness.says("step-cap-notice").opens(last.text)):
         return "budget"
-    if has_answer(run) and last and last.step > after:
+    if has_answer(run, harness) and last and last.step > after:
         return "recovered"
     markers = [marker for marker in run.markers if marker.step > after]
     errors = [str(marker.text) for marker in markers if marker.kind == "error"] + [last.error if last else ""]
-    if any(marker.kind == "guard-stop" for marker in markers) or any(map(wording.GUARD_STOP.within, errors)):
+    if any(marker.kind == "guard-stop" for marker in markers) or any(map(harness.says("guard-stop").within, errors)):
         return "blocked"
-    if run.calls and run.calls[-1].step >= after and verdict_on(run.calls[-1]) == "blocked":
+    if run.calls and run.calls[-1].step >= after and verdict_on(run.calls[-1], harness) == "blocked":
         return "blocked"
     if ended_in_silence(run):
-        return "recovered" if delivered_otherwise(run, after) else "silent"
+        return "recovered" if delivered_otherwise(run, harness, after) else "silent"
     was_cut = (last and last.stop in ("aborted", "error")) or any(m.kind in ("abort", "error") for m in markers)
     if is_last_run and not was_cut:
         return "unfinished"

@@ -5,17 +5,12 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from loopscan.detect.activity import Activity, repeated_calls
-from loopscan.events import Call, Event, Run, Session, Turn
-from loopscan.findings import Category, Outcome
-from loopscan.payloads import finder, stored
-from loopscan.settings import Settings
-from loopscan.wording import NOTICE_HINTS
+from loopscan.model.events import Call, Event, Session, Turn
+from loopscan.model.findings import Category, Outcome
+from loopscan.model.settings import Settings
 
 E = TypeVar("E", bound=Event)
 _MAY_BE_REFUSED = frozenset({"error", "answered"})
-_HEAD = slice(200)
-_find_hints = finder(NOTICE_HINTS)
 
 
 class Incident(Struct, kw_only=True):
@@ -39,6 +34,11 @@ class Incident(Struct, kw_only=True):
     suggestion: str | None = None
     nearest: list[str] = []
     causes: list[str] = []
+    confidence: float | None = None
+    reasons: list[str] = []
+    """The evidence in our own words, under the same rule as `summary`."""
+    typical: Call | None = None
+    """The call whose result drove the incident, which is the one to quote."""
 
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
@@ -48,12 +48,9 @@ class Case:
     """One session under examination, sifted once for what the detectors start from. Most lists are empty."""
 
     __slots__ = (
-        "_activities",
-        "busy",
         "claimed",
         "cut",
         "notices",
-        "repeating",
         "replies",
         "session",
         "settings",
@@ -73,38 +70,17 @@ class Case:
         """The calls that are not known to have worked."""
         self.notices: list[Call] = []
         """Those of them whose result may be the harness speaking, not the tool."""
-        self.busy: list[tuple[int, list[Call]]] = []
-        """The index and calls of each run that has several."""
-        self.repeating: list[tuple[int, Activity]] = []
-        """The runs in which some call was made twice, by index."""
-        self._activities: dict[int, Activity] = {}
         for turn in session.turns:
             if not turn.calls:
                 self.replies.append(turn)
             if turn.error or turn.stop == "length":
                 self.cut.append(turn)
-        for index, run in enumerate(session.runs):
-            if run.calls:
-                self._sift(index, run)
-
-    def _sift(self, index: int, run: Run) -> None:
-        calls = run.calls
-        for call in calls:
+        for call in session.calls:
             # One harness answers a bad name through a tool called "invalid", which succeeds.
             if call.status != "ok" or call.name == "invalid":
                 self.unsure.append(call)
                 if _may_be_notice(call):
                     self.notices.append(call)
-        if len(calls) > 1:
-            self.busy.append((index, calls))
-            if groups := repeated_calls(calls):
-                self._activities[index] = activity = Activity(run, groups, self.settings)
-                self.repeating.append((index, activity))
-
-    def activity(self, run: int) -> Activity:
-        if run not in self._activities:
-            self._activities[run] = Activity(self.session.runs[run], [], self.settings)
-        return self._activities[run]
 
     def by_run(self, events: Iterable[E]) -> dict[int, list[E]]:
         grouped: dict[int, list[E]] = {}
@@ -114,9 +90,7 @@ class Case:
 
 
 def _may_be_notice(call: Call) -> bool:
-    if call.exit_code or (call.status not in _MAY_BE_REFUSED and call.name != "invalid"):
-        return False
-    return bool(_find_hints(stored(call.result, _HEAD)))
+    return not call.exit_code and (call.status in _MAY_BE_REFUSED or call.name == "invalid")
 
 
 Detector = Callable[[Case], Iterable[Incident]]

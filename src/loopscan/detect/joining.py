@@ -2,15 +2,17 @@
 
 from bisect import bisect_left
 
-from loopscan.detect.activity import Activity, same_outcome, verdict_on
-from loopscan.detect.incident import Case, Incident
-from loopscan.events import Call
+from loopscan.detect.activity import Activity, same_outcome
+from loopscan.detect.incident import Incident
+from loopscan.detect.loops.case import LoopCase
+from loopscan.detect.verdict import verdict_on
+from loopscan.model.events import Call
 
 _BETWEEN = 3
 """Calls that may stand between two parts, as long as they change nothing."""
 
 
-def joined(incidents: list[Incident], case: Case) -> list[Incident]:
+def joined(incidents: list[Incident], case: LoopCase) -> list[Incident]:
     """`incidents` are in the order in which they began."""
     groups: list[list[Incident]] = []
     latest: list[Incident] | None = None
@@ -21,7 +23,7 @@ def joined(incidents: list[Incident], case: Case) -> list[Incident]:
         else:
             groups.append([incident])
             latest = groups[-1] if is_tool_loop else latest
-    return [group[0] if len(group) == 1 else _as_one(group) for group in groups]
+    return [group[0] if len(group) == 1 else _as_one(group, case) for group in groups]
 
 
 def _continues(earlier: Incident, later: Incident, activity: Activity) -> bool:
@@ -31,13 +33,17 @@ def _continues(earlier: Incident, later: Incident, activity: Activity) -> bool:
     start, end = (bisect_left(activity.calls, call.step, key=lambda each: each.step) for call in (last, first))
     if end - start - 1 > _BETWEEN or (end > start and activity.gap(start, end).changed):
         return False
-    return verdict_on(last) == verdict_on(first) == "failed" or (bool(last.result) and same_outcome(last, first))
+    return verdict_on(last, activity.harness) == verdict_on(first, activity.harness) == "failed" or (
+        bool(last.result) and same_outcome(last, first)
+    )
 
 
-def _as_one(parts: list[Incident]) -> Incident:
+def _as_one(parts: list[Incident], case: LoopCase) -> Incident:
     calls: list[Call] = sorted((call for part in parts for call in part.calls()), key=lambda call: call.step)
     wordings, tool = len({(call.name, bytes(call.arguments)) for call in calls}), parts[0].tool
-    ending = "kept failing" if verdict_on(calls[-1]) == "failed" else "kept getting the same result"
+    ending = (
+        "kept failing" if verdict_on(calls[-1], case.session.harness) == "failed" else "kept getting the same result"
+    )
     return Incident(
         detector="no-progress",
         category="loop",

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.events import Session
-from loopscan.payloads import finder
+from loopscan.model.events import Session
+from loopscan.model.payloads import finder
 
 _NAME = r"([\w.$-]{1,80})"
 _DIALECTS = (
@@ -93,4 +93,4 @@ def _leaked_name(text: str, session: Session) -> str | None:
 
 def _is_real(name: str, session: Session) -> bool:
     offer = session.turns[-1].offer
-    return name in (offer.names if offer else session.builtin_tools)
+    return name in (offer.names if offer else session.harness.tools | session.known_tools)

@@ -6,13 +6,15 @@ from functools import lru_cache, partial
 from itertools import islice, pairwise, permutations
 from operator import eq
 
-from loopscan import wording
 from loopscan.detect.activity import Activity, grouped
-from loopscan.detect.incident import Case, Incident
+from loopscan.detect.incident import Incident
+from loopscan.detect.loops.case import LoopCase
 from loopscan.detect.roles import EDIT_TOOLS
 from loopscan.detect.volatile import bare_output, same_but_for_noise
-from loopscan.events import Call
-from loopscan.payloads import dig, obj, stored, string, text_of
+from loopscan.model import wording
+from loopscan.model.events import Call
+from loopscan.model.payloads import dig, obj, stored, string, text_of
+from loopscan.model.phrases import Phrases
 
 Found = Iterator[tuple[int, list[int]]]
 """A run, and calls in it."""
@@ -24,10 +26,10 @@ _CUT_REWRITES = 4
 _ROUGHLY = 1200
 _ERRORS_COMPARED = 5
 _VARYING_BYTES = b'0123456789abcdef-. \n"}]\\'
-_EXIT_NOTE = wording.Wording(r"\W{0,3}(?:no output\W{1,4})?(?:Command exited with|Exit) code:? \d{1,3}\W{0,5}$")
+_EXIT_NOTE = Phrases(r"\W{0,3}(?:no output\W{1,4})?(?:Command exited with|Exit) code:? \d{1,3}\W{0,5}$")
 
 
-def detect(case: Case) -> Iterator[Incident]:
+def detect(case: LoopCase) -> Iterator[Incident]:
     for find, what in _RULES if case.busy else ():
         for run, indexes in find(case):
             activity = case.activity(run)
@@ -68,7 +70,7 @@ def _split(indexes: list[int], breaks: list[bool]) -> Iterator[list[int]]:
             start = end
 
 
-def _same_errors(case: Case) -> Found:
+def _same_errors(case: LoopCase) -> Found:
     needed = case.settings.thresholds.same_error
     for run, calls in case.busy if len(case.unsure) >= needed else ():
         if len(calls) >= needed:
@@ -85,10 +87,10 @@ def _same_error(suspects: list[int], needed: int, activity: Activity) -> Iterato
         failed = [index for index in alike if activity.verdict(index) == "failed"]
         for indexes in _equal_errors(failed, calls, needed):
             text = text_of(calls[indexes[0]].result)
-            if _says_nothing(text) or wording.RATE_LIMIT.within(text):
+            if _says_nothing(text) or wording.GENERAL["rate-limit"].within(text):
                 continue
             # No edit to the world mends a malformed call.
-            is_malformed = not calls[indexes[0]].exit_code and wording.INVALID_ARGUMENTS.within(text)
+            is_malformed = not calls[indexes[0]].exit_code and wording.GENERAL["invalid-arguments"].within(text)
             is_miss = _is_miss(text, indexes[0], activity)
             breaks = [_got_somewhere(a, b, is_malformed, activity) for a, b in pairwise(indexes)]
             yield from (
@@ -145,7 +147,7 @@ def _equal_errors(failed: list[int], calls: list[Call], at_least: int) -> list[l
         call = calls[index]
         # A validation error may go on to echo the arguments.
         text = text_of(call.result).partition("Received arguments:")[0]
-        if len(call.arguments) == len("{}") and wording.INVALID_ARGUMENTS.within(text):
+        if len(call.arguments) == len("{}") and wording.GENERAL["invalid-arguments"].within(text):
             text = "empty arguments were rejected"
         else:
             text = text.replace(f'"{call.name}"', "").replace(f"'{call.name}'", "")
@@ -155,7 +157,7 @@ def _equal_errors(failed: list[int], calls: list[Call], at_least: int) -> list[l
     return [group for group in groups.values() if len(group) >= at_least]
 
 
-def _same_results(case: Case) -> Found:
+def _same_results(case: LoopCase) -> Found:
     needed = case.settings.thresholds.same_result
     for run, calls in case.busy:
         if len(calls) >= needed:
@@ -216,7 +218,7 @@ def _acted(start: int, end: int, activity: Activity) -> bool:
     return gap.changed or gap.strays > 2
 
 
-def _cut_rewrites(case: Case) -> Found:
+def _cut_rewrites(case: LoopCase) -> Found:
     turns = [turn for turn in case.cut if turn.calls and turn.stop == "length"]
     for run in case.by_run(turns) if len(turns) >= _CUT_REWRITES else ():
         activity = case.activity(run)

@@ -10,8 +10,9 @@ _ROUNDS, _CALLS = 4, 8
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    for index, made in case.busy:
-        if not made[-1].opaque or has_answer(case.session.runs[index]):
+    for index, run in enumerate(case.session.runs):
+        made = run.calls
+        if len(made) < 2 or not made[-1].opaque or has_answer(run, case.session.harness):
             continue
         calls = [call for call in made if call.opaque]
         rounds, tool = len({call.turn.step for call in calls}), calls[0].name

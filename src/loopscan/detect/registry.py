@@ -4,31 +4,24 @@ from difflib import get_close_matches
 
 from loopscan.detect import (
     budget,
-    busy_wait,
     leaked_call,
-    no_progress,
     opaque_search,
-    repeat,
-    side_effect,
     silent_exit,
     storm,
     text,
     unknown_tool,
 )
 from loopscan.detect.incident import Case, Detector, Incident
-from loopscan.detect.joining import joined
+from loopscan.detect.loops import incidents as tool_loops
 from loopscan.errors import LoopscanError
-from loopscan.settings import Settings
+from loopscan.model.settings import Settings
 
 # Each with the names under which it reports, which `--select` and `--ignore` take.
 DETECTORS: tuple[tuple[Detector, tuple[str, ...]], ...] = (
     (unknown_tool.detect, ("unknown-tool",)),
     (leaked_call.detect, ("leaked-call",)),
-    (side_effect.detect, ("side-effect",)),
     (opaque_search.detect, ("no-progress", "budget")),
-    (no_progress.detect, ("no-progress",)),
-    (repeat.detect, ("repeat", "cycle")),
-    (busy_wait.detect, ("busy-wait",)),
+    (tool_loops.detect, ("repeat", "cycle", "no-progress", "side-effect", "busy-wait")),
     (text.detect, ("text",)),
     (storm.detect, ("storm",)),
     (silent_exit.detect, ("silent-exit",)),
@@ -57,6 +50,4 @@ def incidents_in(case: Case) -> list[Incident]:
         for incident in detector(case):
             incidents.append(incident)
             case.claimed.update([event.step for event in incident.events])
-    if len(incidents) < 2:
-        return incidents
-    return joined(sorted(incidents, key=lambda incident: incident.events[0].step), case)
+    return sorted(incidents, key=lambda incident: incident.events[0].step)

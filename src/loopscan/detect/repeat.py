@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loopscan.detect.activity import Activity
-from loopscan.detect.incident import Case, Incident, times
+from loopscan.detect.incident import Incident, times
+from loopscan.detect.loops.case import LoopCase
 from loopscan.detect.roles import shell_command
 from loopscan.detect.streaks import streaks_in
 
@@ -12,7 +13,7 @@ _PATIENT_RETRIES = 10
 """Retries with a pause, or after a rate limit, are a loop from this many."""
 
 
-def detect(case: Case) -> Iterator[Incident]:
+def detect(case: LoopCase) -> Iterator[Incident]:
     for run, activity in case.repeating:
         stuck = [
             unclaimed

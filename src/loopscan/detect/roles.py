@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, Literal
 
-from loopscan.payloads import Json, dig, obj
+from loopscan.model.payloads import Json, dig, obj
 
 Role = Literal[
     "read",  # looks, thinks or plans, and changes nothing

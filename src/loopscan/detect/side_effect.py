@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from loopscan import wording
 from loopscan.detect.activity import Activity
-from loopscan.detect.incident import Case, Incident, times
+from loopscan.detect.incident import Incident, times
+from loopscan.detect.loops.case import LoopCase
 from loopscan.detect.roles import shell_command
-from loopscan.payloads import dig, text_of
+from loopscan.model import wording
+from loopscan.model.payloads import dig, text_of
 
 _CRITICAL_DUPLICATES = 3
 _MAY_HAVE_RUN = frozenset({"ok", "answered", "running"})
 
 
-def detect(case: Case) -> Iterator[Incident]:
+def detect(case: LoopCase) -> Iterator[Incident]:
     for run, activity in case.repeating:
         for group in activity.groups:
             ran = [i for i in group if activity.calls[i].status in _MAY_HAVE_RUN]
@@ -29,7 +30,9 @@ def detect(case: Case) -> Iterator[Incident]:
 def _went_through(index: int, activity: Activity) -> bool:
     """curl exits with 0 whatever the server says."""
     text = text_of(activity.calls[index].result)
-    return activity.verdict(index) == "ok" and not (wording.FAILURE.opens(text) or wording.HTTP_ERROR.within(text))
+    return activity.verdict(index) == "ok" and not (
+        wording.GENERAL["failure"].opens(text) or wording.HTTP_ERROR.within(text)
+    )
 
 
 def _unprovoked(done: list[int], is_launch: bool, activity: Activity) -> Iterator[list[int]]:

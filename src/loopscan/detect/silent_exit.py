@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from loopscan.detect.ending import delivered_otherwise, ended_in_silence
 from loopscan.detect.incident import Case, Incident
-from loopscan.detect.storm import is_automatic
-from loopscan.events import Run
-from loopscan.payloads import is_blank
+from loopscan.detect.triggers import is_automatic
+from loopscan.model.events import Run
+from loopscan.model.harness import Harness
+from loopscan.model.payloads import is_blank
 
 
 def detect(case: Case) -> Iterator[Incident]:
@@ -14,7 +15,7 @@ def detect(case: Case) -> Iterator[Incident]:
     wordless = [turn for turn in case.replies if turn.stop == "end" and is_blank(turn.said)]
     for index in case.by_run(wordless) if wordless else ():
         run = case.session.runs[index]
-        if ended_in_silence(run) and _owed_an_answer(run) and not _explained(run, case):
+        if ended_in_silence(run) and _owed_an_answer(run, case.session.harness) and not _explained(run, case):
             if streaks and streaks[-1][-1] == index - 1:
                 streaks[-1].append(index)
             else:
@@ -35,11 +36,11 @@ def detect(case: Case) -> Iterator[Incident]:
         )
 
 
-def _owed_an_answer(run: Run) -> bool:
-    if is_automatic(run):
+def _owed_an_answer(run: Run, harness: Harness) -> bool:
+    if is_automatic(run, harness):
         return False
     has_spoken = any(not turn.calls and turn.stop == "end" and not is_blank(turn.said) for turn in run.turns)
-    return not has_spoken and not delivered_otherwise(run) and not any(m.kind == "error" for m in run.markers)
+    return not has_spoken and not delivered_otherwise(run, harness) and not any(m.kind == "error" for m in run.markers)
 
 
 def _explained(run: Run, case: Case) -> bool:

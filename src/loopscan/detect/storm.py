@@ -3,26 +3,27 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from loopscan import wording
 from loopscan.detect.incident import Case, Incident
-from loopscan.events import Run
-from loopscan.payloads import epoch, head_of
+from loopscan.detect.triggers import is_automatic
+from loopscan.model.events import Run
+from loopscan.model.harness import Harness
+from loopscan.model.payloads import epoch
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    runs, thresholds = case.session.runs, case.settings.thresholds
+    runs, harness, thresholds = case.session.runs, case.session.harness, case.settings.thresholds
     size, limit = thresholds.storm_runs, thresholds.storm_seconds
-    if len(runs) < size or not _may_hold_one(runs, max(1, (size - 1) // 2), limit):
+    if len(runs) < size or not _may_hold_one(runs, max(1, (size - 1) // 2), limit, harness):
         return
     moments = [epoch(run.time) for run in runs]
 
     def follows_at_once(index: int) -> bool:
         before, now = moments[index - 1], moments[index]
-        return bool(before and now and 0 <= now - before < limit) and is_automatic(runs[index])
+        return bool(before and now and 0 <= now - before < limit) and is_automatic(runs[index], harness)
 
     for is_storm, group in groupby(range(1, len(runs)), follows_at_once):
         indexes = list(group)
-        if is_storm and is_automatic(runs[indexes[0] - 1]):
+        if is_storm and is_automatic(runs[indexes[0] - 1], harness):
             indexes.insert(0, indexes[0] - 1)
         # Requests that fail at once and are retried are an outage, not a storm.
         turns = [turn for index in indexes for turn in runs[index].turns if turn.stop != "error"] if is_storm else []
@@ -42,16 +43,12 @@ def detect(case: Case) -> Iterator[Incident]:
             )
 
 
-def _may_hold_one(runs: list[Run], block: int, limit: float) -> bool:
+def _may_hold_one(runs: list[Run], block: int, limit: float, harness: Harness) -> bool:
     """Every storm covers a whole block of half its least size, so timing the blocks rules out nearly all sessions."""
     before = None
     for run in runs[::block]:
         now = epoch(run.time)
-        if before and now and now - before < limit * block and is_automatic(run):
+        if before and now and now - before < limit * block and is_automatic(run, harness):
             return True
         before = now
     return False
-
-
-def is_automatic(run: Run) -> bool:
-    return run.automatic or wording.MACHINE_PROMPT.within(head_of(run.prompt, wording.HEAD))

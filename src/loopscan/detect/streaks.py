@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from loopscan import wording
 from loopscan.detect.activity import Activity, Gap, Streak
 from loopscan.detect.roles import measures, steps_on
 from loopscan.detect.volatile import is_bare_value
-from loopscan.payloads import text_of
-from loopscan.settings import Thresholds
+from loopscan.model import wording
+from loopscan.model.payloads import text_of
+from loopscan.model.settings import Thresholds
 
 _STRAYS = 2
 """New calls that may stand between two repeats of a look that succeeded."""

@@ -5,11 +5,10 @@ from itertools import groupby, pairwise
 
 from stringzilla import count as occurrences
 
-from loopscan import wording
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.detect.storm import is_automatic
-from loopscan.events import Turn
-from loopscan.payloads import Payload, parsed, text_of
+from loopscan.detect.triggers import is_automatic
+from loopscan.model.events import Turn
+from loopscan.model.payloads import Payload, parsed, text_of
 
 _PROBE = 24
 _SHORTEST, _SHARE = 300, 4
@@ -34,7 +33,11 @@ def detect(case: Case) -> Iterator[Incident]:
                 summary = f"one message repeats the same text {times(count)}"
                 yield _incident(session.run_of(turn), [turn], count, summary)
     for earlier, later in pairwise(case.replies):
-        if earlier.said == later.said and len(text := later.text) > 1 and text not in wording.QUIET_ANSWERS:
+        if (
+            earlier.said == later.said
+            and len(text := later.text) > 1
+            and not case.session.harness.says("quiet-answer").opens(text)
+        ):
             yield from _repeated_replies(case)
             break
 
@@ -43,7 +46,7 @@ def _repeated_replies(case: Case) -> Iterator[Incident]:
     session, needed = case.session, case.settings.thresholds.repeat
     # A call in between is work done, so it starts the count again.
     for text, group in groupby(session.turns, lambda turn: "" if turn.calls or turn.error else turn.text.strip()):
-        if not text or text in wording.QUIET_ANSWERS:
+        if not text or case.session.harness.says("quiet-answer").opens(text):
             continue
         turns = [turn for turn in group if turn.step not in case.claimed]
         if len(turns) < needed:
@@ -53,7 +56,7 @@ def _repeated_replies(case: Case) -> Iterator[Incident]:
         is_stuck = (
             len(turns) > needed
             and len(text) >= _SHORTEST_REPLY
-            and not any(is_automatic(session.runs[i]) for i in runs)
+            and not any(is_automatic(session.runs[i], session.harness) for i in runs)
         )
         if len(runs) == 1 or is_stuck:
             incident = _incident(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from loopscan import wording
-from loopscan.detect.activity import verdict_on
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.events import Call, Event, Offer, Turn
-from loopscan.payloads import obj, text_of
+from loopscan.detect.verdict import verdict_on
+from loopscan.model import wording
+from loopscan.model.events import Call, Event, Offer, Turn
+from loopscan.model.harness import Harness
+from loopscan.model.payloads import obj, text_of
 
 _ALIASES = {"bash": "exec", "shell": "exec"}
 _DECORATION = re.compile(r"^(?:functions?|tools?|default_api)[.:/_]|<\|.*|:\d+$", re.S)
@@ -19,26 +20,27 @@ _DISPATCH_FIELDS = ("tool", "tool_name", "toolName", "name", "id", "tool_slug")
 
 def detect(case: Case) -> Iterator[Incident]:
     given = Offer(frozenset(case.settings.tools), complete=True) if case.settings.tools else None
+    harness = case.session.harness
     attempts: dict[str, list[Event]] = {}
     notices = {call.step for call in case.notices} if case.notices else ()
     for call in case.unsure:
         if (call.status == "ok" and call.step not in notices) or call.status == "running" or call.exit_code:
             continue
-        if (name := _unknown_name(call, given, call.step in notices)) is not None:
+        if (name := _unknown_name(call, given, call.step in notices, harness)) is not None:
             attempts.setdefault(name, []).append(call)
-        elif call.name in attempts and verdict_on(call) == "blocked":
+        elif call.name in attempts and verdict_on(call, harness) == "blocked":
             attempts[call.name].append(call)
     for turn in case.cut:
-        if "tool" in turn.error.lower() and (name := wording.named_tool(wording.REFUSED_TOOL.find(turn.error))):
+        if "tool" in turn.error.lower() and (name := wording.named_tool(harness.says("refused-tool").find(turn.error))):
             attempts.setdefault(name, []).append(turn)
     for name, events in attempts.items():
         yield _incident(name, sorted(events, key=lambda event: event.step), case)
 
 
-def _unknown_name(call: Call, given: Offer | None, is_notice: bool) -> str | None:
+def _unknown_name(call: Call, given: Offer | None, is_notice: bool, harness: Harness) -> str | None:
     if is_notice:
         # "Not found" is usually about the task, so the text must name the very tool that was called.
-        named = wording.named_tool(wording.UNKNOWN_TOOL.opens(text_of(call.result)))
+        named = wording.named_tool(harness.says("unknown-tool").opens(text_of(call.result)))
         if named is not None and named.strip() in (call.name.strip(), call.name.rpartition(".")[2]):
             return call.name
         if named and named in (obj(call.decoded_arguments()).get(field) for field in _DISPATCH_FIELDS):
@@ -50,7 +52,9 @@ def _unknown_name(call: Call, given: Offer | None, is_notice: bool) -> str | Non
         return None if call.name.startswith("(") else call.name
     # The list may have been different then, so the call must also have come to nothing.
     return (
-        call.name if call.arguments and call.status in ("unanswered", "answered") and verdict_on(call) != "ok" else None
+        call.name
+        if call.arguments and call.status in ("unanswered", "answered") and verdict_on(call, harness) != "ok"
+        else None
     )
 
 
@@ -64,8 +68,8 @@ def _incident(name: str, events: list[Event], case: Case) -> Incident:
     offers = {id(turn.offer): turn.offer for turn in session.turns}.values()
     failed = {event.step for event in events}
     worked = {c.name for c in session.calls if c.step not in failed and c.status in ("ok", "running")}
-    on_offer = set(offer.names if offer else ()) | set(case.settings.tools) | _listed_in_error(last)
-    real = on_offer.union(worked, session.builtin_tools, *(each.names for each in offers if each))
+    on_offer = set(offer.names if offer else ()) | set(case.settings.tools) | _listed_in_error(last, session.harness)
+    real = on_offer.union(worked, session.harness.tools, session.known_tools, *(each.names for each in offers if each))
 
     candidates = sorted((on_offer | worked if on_offer else real) - {name})
     spellings = {_plain(candidate): candidate for candidate in candidates}
@@ -105,8 +109,8 @@ def _incident(name: str, events: list[Event], case: Case) -> Incident:
     )
 
 
-def _listed_in_error(event: Event) -> set[str]:
-    listed = wording.AVAILABLE_TOOLS.find(text_of(event.result)) if isinstance(event, Call) else None
+def _listed_in_error(event: Event, harness: Harness) -> set[str]:
+    listed = harness.says("available-tools").find(text_of(event.result)) if isinstance(event, Call) else None
     if listed is None:
         return set()
     entries = (entry.strip(" '\"`\\?.") for entry in listed[1].partition(". ")[0].split(","))

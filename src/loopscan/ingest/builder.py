@@ -4,8 +4,9 @@ from heapq import heappop, heappush
 
 from msgspec import Raw
 
-from loopscan.events import BudgetKind, Call, Marker, MarkerKind, Origin, Run, Session, Status, Turn
-from loopscan.payloads import NOTHING, Payload, Stamp
+from loopscan.model.events import Call, Marker, MarkerKind, Origin, Run, Session, Status, Turn
+from loopscan.model.harness import BudgetKind
+from loopscan.model.payloads import NOTHING, Payload, Stamp
 
 
 class SessionBuilder:

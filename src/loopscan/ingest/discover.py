@@ -10,9 +10,9 @@ from stat import S_ISDIR, S_ISREG
 from msgspec import Struct
 
 from loopscan.errors import LoopscanError
-from loopscan.findings import Problem
 from loopscan.ingest.containers.blobs import filesystem, is_url
-from loopscan.payloads import storable
+from loopscan.model.payloads import storable
+from loopscan.model.problems import Problem
 
 STDIN = "<stdin>"
 

@@ -10,10 +10,10 @@ import msgspec
 import orjson
 from msgspec.json import Decoder
 
-from loopscan.events import Origin
-from loopscan.findings import Problem
 from loopscan.ingest.limits import RECORD_BYTES
-from loopscan.payloads import Buffer, Json, loads
+from loopscan.model.events import Origin
+from loopscan.model.payloads import Buffer, Json, loads
+from loopscan.model.problems import Problem
 
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
@@ -141,6 +141,14 @@ class Document:
             self._report(at, record, error)
             return None
 
+    def unread(self, at: int | None, cause: str) -> None:
+        """Something that may hold a turn or a call was not understood, so the scan is incomplete."""
+        self._broken += 1
+        if self._broken <= _PROBLEMS_LISTED:
+            self.problem(at, cause)
+        elif self._broken == _PROBLEMS_LISTED + 1:
+            self.problem(at, "more unreadable records follow; they are not listed")
+
     def problem(self, at: int | None, message: str, fatal: bool = True) -> None:
         is_line = self.origin.unit == "line"
         if at is not None and not is_line:
@@ -160,12 +168,8 @@ class Document:
         if self.origin.unit == "line" and start.startswith(b"{") and self._is_cut_last_line(at, record):
             self.problem(at, "the last line is half written; everything before it was read", fatal=False)
             return
-        self._broken += 1
-        if self._broken <= _PROBLEMS_LISTED:
-            # Only the parser's words: the line itself may hold a secret.
-            self.problem(at, f"unreadable record ({getattr(error, 'msg', error)})")
-        elif self._broken == _PROBLEMS_LISTED + 1:
-            self.problem(at, "more unreadable records follow; they are not listed")
+        # Only the parser's words: the line itself may hold a secret.
+        self.unread(at, f"unreadable record ({getattr(error, 'msg', error)})")
 
     def _is_cut_last_line(self, at: int, record: Buffer) -> bool:
         if self._broken > _PROBLEMS_LISTED or len(record) > RECORD_BYTES or not _breaks_off(record):

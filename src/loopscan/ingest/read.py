@@ -5,14 +5,16 @@ from collections import deque
 from collections.abc import Iterator
 
 from loopscan.errors import LoopscanError, Unreadable
-from loopscan.events import Session
-from loopscan.findings import FileCounts, Problem
 from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob, Data, Unpacker, is_packed, load
 from loopscan.ingest.containers.text import as_utf8, read_plain, read_structured, with_line_feeds
-from loopscan.ingest.dialect import Context
+from loopscan.ingest.context import Context
 from loopscan.ingest.discover import Unit
 from loopscan.ingest.document import Document
-from loopscan.ingest.registry import DIALECTS, dialect
+from loopscan.ingest.format import Format
+from loopscan.ingest.registry import formats, harness_of, label_of
+from loopscan.model.events import Session
+from loopscan.model.harness import UNKNOWN
+from loopscan.model.problems import FileCounts, Problem
 
 _LOOKS_LIKE_A_LOG = re.compile(
     rb'"(?:role|tool_calls|call_id|parentId|parentUuid|resourceSpans|step_id|previous_response_id)"\s?:'
@@ -28,7 +30,7 @@ class UnitReader:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._context = Context(unit.sides)
-        self._documents: dict[int, list[Document]] = {}
+        self._documents: dict[tuple[int, Format], list[Document]] = {}
         self.problems: list[Problem] = []
         self.files = FileCounts()
         self.links = self._context.links
@@ -58,16 +60,27 @@ class UnitReader:
 
     def sessions(self) -> Iterator[Session]:
         reader_of: dict[str, int] = {}
-        for rank in sorted(self._documents):
-            documents = self._documents.pop(rank)
+        for rank, format in sorted(self._documents):
+            documents = self._documents.pop((rank, format))
             try:
-                for session in dialect(rank).read(documents, self._context):
+                for session in self._read(format, documents):
                     if reader_of.setdefault(session.id, rank) == rank:
                         yield session
             except Exception as error:
                 self._fail(documents[0].origin.source, error)
         if self._unit.named and not (reader_of or self.problems):
             self.problems.append(Problem(self._unit.files[0].path, None, "the file holds no conversation"))
+
+    def _read(self, format: Format, documents: list[Document]) -> Iterator[Session]:
+        for group in format.groups(documents, self._context):
+            reader = format.reader(self._context)
+            for document in group:
+                reader.feed(document)
+            for session in reader.sessions():
+                session.label = session.label or label_of(session.format)
+                if session.harness is UNKNOWN:
+                    session.harness = harness_of(session.format)
+                yield session
 
     def _fail(self, source: str, error: Exception) -> None:
         self.problems.append(Problem(source, None, describe(error)))
@@ -122,10 +135,10 @@ class UnitReader:
 
     def _file(self, document: Document) -> bool:
         for record in document.head():
-            for rank in range(len(DIALECTS)):
-                if dialect(rank).recognises(record):
+            for rank, format in enumerate(formats()):
+                if format.recognises(record):
                     document.proof = record
-                    self._documents.setdefault(rank, []).append(document)
+                    self._documents.setdefault((rank, format), []).append(document)
                     return True
         return False
 
@@ -159,4 +172,4 @@ def _appearance(data: Data, document: Document | None) -> str:
 
 
 def _no_log(seen: str) -> str:
-    return f"this is {seen}, and loopscan reads {', '.join(dict.fromkeys(name for _, name in DIALECTS if name))}"
+    return f"this is {seen}, and loopscan reads {', '.join(dict.fromkeys(format.label for format in formats()))}"

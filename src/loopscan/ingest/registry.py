@@ -1,28 +1,78 @@
 """The formats, most specific first. Where one run is stored in two formats, the earlier one is kept."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from typing import cast
+from importlib.util import find_spec
 
-from loopscan.ingest.dialect import Dialect
+from loopscan.ingest.format import Format
+from loopscan.model.harness import UNKNOWN, Harness
 
-# Each reader's module, and its name in messages.
-DIALECTS = (
-    ("dialects.openclaw", "OpenClaw"),
-    ("dialects.claude_code", "Claude Code"),
-    ("dialects.codex", "Codex"),
-    ("dialects.codex_exec", "Codex"),
-    ("dialects.openhands_v0", "OpenHands"),
-    ("dialects.openhands_v1", "OpenHands"),
-    ("dialects.atif", "ATIF"),
-    ("dialects.otel", "OpenTelemetry"),
-    ("dialects.excerpt", ""),
-    ("dialects.ogx_log", "OGX logs"),
-    ("api.exchanges", "Responses, Chat Completions and Anthropic API dumps"),
+# Each is a module under `formats/` with a FORMAT.
+_MODULES = (
+    "openclaw.transcript",
+    "claude_code.transcript",
+    "codex.rollout",
+    "codex.exec_stream",
+    "openhands.v0",
+    "openhands.v1",
+    "gemini_cli",
+    "qwen_code",
+    "opencode",
+    "copilot_cli",
+    "cline",
+    "kimi_cli",
+    "hermes",
+    "goose",
+    "cursor",
+    "swe_agent",
+    "mini_swe_agent",
+    "tau2",
+    "trae",
+    "adk",
+    "langchain",
+    "pydantic_ai",
+    "vercel_ai",
+    "langfuse",
+    "inspect_ai",
+    "dataclaw",
+    "atif",
+    "otel.traces",
+    "excerpt",
+    "ogx_log",
+    "api.exchanges",
 )
 
 
+def formats() -> Iterator[Format]:
+    """Imported as they are reached, so that a log in an early format loads none of the later readers."""
+    return map(_load, filter(_exists, _MODULES))
+
+
 @cache
-def dialect(rank: int) -> Dialect:
-    """Imported when it is first tried, so that a log in an early format loads none of the later readers."""
-    return cast(Dialect, import_module(f"loopscan.ingest.{DIALECTS[rank][0]}"))
+def _exists(module: str) -> bool:
+    return find_spec(f"loopscan.ingest.formats.{module}") is not None
+
+
+@cache
+def _load(module: str) -> Format:
+    format: Format = import_module(f"loopscan.ingest.formats.{module}").FORMAT
+    return format
+
+
+@cache
+def label_of(id: str) -> str:
+    format = _with_id(id)
+    return format.variants.get(id, format.label) if format else "unknown format"
+
+
+@cache
+def harness_of(id: str) -> Harness:
+    format = _with_id(id)
+    if format and not format.carries_any_harness:
+        return format.harness
+    return (format.harness if format else UNKNOWN).knowing(other.harness for other in formats())
+
+
+def _with_id(id: str) -> Format | None:
+    return next((format for format in formats() if id == format.id or id in format.variants), None)

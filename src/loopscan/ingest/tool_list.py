@@ -4,8 +4,8 @@ from pathlib import Path
 
 from loopscan.config import read_text
 from loopscan.errors import LoopscanError
-from loopscan.ingest.api.catalogue import declared_names
-from loopscan.payloads import dig, parsed
+from loopscan.ingest.formats.api.catalogue import declared_names
+from loopscan.model.payloads import dig, parsed
 
 
 def read_tool_list(path: Path) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from loopscan.errors import LoopscanError
-from loopscan.settings import Provider
+from loopscan.model.settings import Provider
 
 
 @dataclass(frozen=True)

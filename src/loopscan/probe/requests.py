@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from loopscan.payloads import Json
+from loopscan.model.payloads import Json
 from loopscan.probe.scenarios import Message, Scenario
 
 Api = Literal["chat", "responses"]

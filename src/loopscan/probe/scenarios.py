@@ -6,9 +6,9 @@ import orjson
 
 from loopscan.detect.incident import Incident
 from loopscan.errors import LoopscanError
-from loopscan.events import Call, Session
-from loopscan.payloads import Json, obj, text_of, value_of
-from loopscan.redact import Redactor
+from loopscan.model.events import Call, Session
+from loopscan.model.payloads import Json, obj, text_of, value_of
+from loopscan.redact.redactor import Redactor
 
 
 class ToolCall(NamedTuple):

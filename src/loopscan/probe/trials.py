@@ -8,13 +8,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from loopscan.errors import missing_extra
-from loopscan.ingest.api.bodies import read_reply
-from loopscan.ingest.api.envelopes import is_response
-from loopscan.payloads import Json, dig, loads, obj, objects, text_of
+from loopscan.ingest.formats.api.bodies import read_reply
+from loopscan.ingest.formats.api.envelopes import is_response
+from loopscan.model.payloads import Json, dig, loads, obj, objects, text_of
 from loopscan.probe.endpoints import Endpoint
 from loopscan.probe.requests import Api, first_request, result_item
 from loopscan.probe.scenarios import Scenario
-from loopscan.redact import Redactor
+from loopscan.redact.redactor import Redactor
 
 Grade = Literal["PASS", "WARN", "ERROR", "FAIL"]
 GRADES: tuple[Grade, ...] = "PASS", "WARN", "ERROR", "FAIL"

@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from loopscan.payloads import Json
-from loopscan.redact import inert
+from loopscan.model.payloads import Json
+from loopscan.model.results import Results
+from loopscan.redact.redactor import inert
 from loopscan.report import phrases
 from loopscan.report.phrases import dollars, plural
 from loopscan.report.terminal import COLOURS, facts, incomplete, scope
-from loopscan.results import Results
 
 _ROWS = 8
 

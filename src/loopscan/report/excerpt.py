@@ -6,21 +6,21 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from loopscan import wording
-from loopscan.detect.activity import same_outcome, verdict_on
-from loopscan.detect.evidence import calls_before
+from loopscan.detect.activity import same_outcome
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in
 from loopscan.detect.roles import VERBS
-from loopscan.detect.storm import is_automatic
+from loopscan.detect.triggers import is_automatic
+from loopscan.detect.verdict import verdict_on
 from loopscan.errors import LoopscanError
-from loopscan.events import Call, Marker, Run, Session, Turn
-from loopscan.ingest.dialects import excerpt as lines
+from loopscan.explain.evidence import calls_before
 from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.formats import excerpt as lines
 from loopscan.ingest.read import UnitReader
-from loopscan.payloads import Payload, text_of
-from loopscan.redact import Redactor
-from loopscan.settings import Settings
+from loopscan.model.events import Call, Marker, Run, Session, Turn
+from loopscan.model.payloads import Payload, text_of
+from loopscan.model.settings import Settings
+from loopscan.redact.redactor import Redactor
 
 _TEXT_LIMITS = (500, 4000, 50_000)
 _MOST_EVENTS = 2000
@@ -62,7 +62,7 @@ class _Draft:
         yield lines.Header(lines.VERSION, name(session.id), session.format, note, name(session.version), tools)
         for run in session.runs[incident.run : (incident.last_run or incident.run) + 1]:
             if run.step <= end:
-                yield lines.User(self._text(run.prompt), run.time, is_automatic(run))
+                yield lines.User(self._text(run.prompt), run.time, is_automatic(run, self._session.harness))
                 yield from self._run(run, start, end)
 
     def _run(self, run: Run, start: int, end: int) -> Iterator[lines.Line]:
@@ -115,9 +115,11 @@ class _Draft:
 
     def _strict_result(self, call: Call, line: lines.Tool) -> str:
         """Without words, noise and errors cannot be recognised, so what they meant is written in their place."""
-        if verdict_on(call) == "failed":
+        if verdict_on(call, self._session.harness) == "failed":
             line.status = "error"
-        if self._incident.category == "unknown-tool" and wording.UNKNOWN_TOOL.opens(text_of(call.result)):
+        if self._incident.category == "unknown-tool" and self._session.harness.says("unknown-tool").opens(
+            text_of(call.result)
+        ):
             return f"Tool {line.name} not found"
         previous, text = self._previous.get(call.name.encode() + call.arguments, (None, ""))
         if previous is None or not same_outcome(previous, call):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from loopscan.errors import LoopscanError
-from loopscan.events import Session
-from loopscan.redact import Redactor
-from loopscan.settings import Redaction
+from loopscan.model.events import Session
+from loopscan.model.settings import Redaction
+from loopscan.redact.redactor import Redactor
 
 if TYPE_CHECKING:  # workers can be forked only before Polars is loaded
     import polars as pl
@@ -27,7 +27,7 @@ def check_format(path: Path) -> None:
 
 def make_part(sessions: Iterable[Session], level: Redaction, folder: Path | None) -> Part:
     """With a folder, the frames wait there and not in memory."""
-    from loopscan.frame import to_frame
+    from loopscan.analytics.frame import to_frame
 
     frames, redactor = list["pl.DataFrame | Path"](), Redactor(level)
     for batch in _batches(sessions):
@@ -42,7 +42,7 @@ def joined(parts: list[Part]) -> "pl.LazyFrame":
     """Equal secrets get equal placeholders, whichever parts they are in."""
     import polars as pl
 
-    from loopscan.frame import SCHEMA
+    from loopscan.analytics.frame import SCHEMA
 
     whole, numbering = [SCHEMA.to_frame().lazy()], Redactor()
     for frames, redactor in parts:

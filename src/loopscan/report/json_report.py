@@ -4,11 +4,12 @@ from typing import Any
 
 import msgspec
 
-from loopscan.findings import Cost, Finding, SessionSummary
-from loopscan.payloads import Json
+from loopscan.model.costs import Cost
+from loopscan.model.findings import Finding
+from loopscan.model.payloads import Json
+from loopscan.model.results import Results
+from loopscan.model.summaries import SessionSummary
 from loopscan.report import phrases
-from loopscan.report.remedies import remedies_for
-from loopscan.results import Results
 from loopscan.version import __version__
 
 SCHEMA_VERSION = 1
@@ -58,6 +59,6 @@ def _finding(finding: Finding, summary: SessionSummary, known: bool) -> Json:
         "wasted": {"calls": finding.wasted.calls} | _cost(finding.wasted),
         "phases": msgspec.to_builtins(finding.phases),
         "evidence": msgspec.to_builtins(finding.evidence),
-        "remedies": remedies_for(finding, summary.format),
+        **_fields(finding, ("remedies", "first_call", "last_call", "confidence", "reasons")),
         "known": known,
     }

@@ -2,10 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from loopscan.redact import inert
+from loopscan.model.results import Results
+from loopscan.redact.redactor import inert
 from loopscan.report import phrases
-from loopscan.report.remedies import remedies_for
-from loopscan.results import Results
 
 
 def as_junit(results: Results, fail_on: str) -> str:
@@ -15,10 +14,7 @@ def as_junit(results: Results, fail_on: str) -> str:
         case = SubElement(suite, "testcase", classname=inert(result.summary.source), name=result.summary.id)
         if failing := [finding for finding in result.findings if results.fails(finding, fail_on)]:
             failure = SubElement(case, "failure", message=phrases.verdict(failing[0]), type=phrases.label(failing[0]))
-            failure.text = "\n\n".join(
-                "\n".join([f"{f.locator}: {phrases.verdict(f)}", *remedies_for(f, result.summary.format)])
-                for f in failing
-            )
+            failure.text = "\n\n".join("\n".join([f"{f.locator}: {phrases.verdict(f)}", *f.remedies]) for f in failing)
     errors = [(inert(p.source), f"line {p.line}" if p.line else "read", p.message) for p in results.problems if p.fatal]
     for source, name, message in errors or ([] if results.by_session else [("loopscan", "read", "no session found")]):
         SubElement(SubElement(suite, "testcase", classname=source, name=name), "error", message=message, type="input")

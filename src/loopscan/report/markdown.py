@@ -3,14 +3,15 @@
 import os
 import re
 
-from loopscan.findings import Finding, SessionSummary
-from loopscan.payloads import Json
-from loopscan.redact import Redactor
+from loopscan.explain.remedies import observed
+from loopscan.model.findings import Finding
+from loopscan.model.payloads import Json
+from loopscan.model.results import Results
+from loopscan.model.summaries import SessionSummary
+from loopscan.redact.redactor import Redactor
 from loopscan.report import phrases
 from loopscan.report.audit_terminal import headline, overview
-from loopscan.report.remedies import observed, remedies_for
 from loopscan.report.terminal import incomplete, scope, worst_stories
-from loopscan.results import Results
 from loopscan.version import __version__
 
 _STORIES = 10
@@ -52,7 +53,7 @@ def _prose(sentence: str) -> str:
 
 
 def _ticket(summary: SessionSummary, finding: Finding, stops: list[Finding]) -> str:
-    harness = phrases.FORMAT_NAMES.get(summary.format, phrases.UNKNOWN)
+    harness = summary.label
     evidence = "\n".join(f"# {caption} ({quote.where})\n{quote.text}" for caption, quote in phrases.quotes(finding))
     evidence = re.sub("`{9,}", "`" * 8, evidence[:_EVIDENCE_CHARACTERS])
     if finding.count > 1 and finding.kind != "text":
@@ -81,7 +82,7 @@ def _ticket(summary: SessionSummary, finding: Finding, stops: list[Finding]) -> 
         f"Wasted: {phrases.waste(finding) or 'nothing after the first occurrence'}.",
         "",
         "### Suggested fix",
-        *(f"- {remedy}" for remedy in remedies_for(finding, summary.format)[-3:]),
+        *(f"- {remedy}" for remedy in finding.remedies[-3:]),
     ]
     return "\n".join(lines)
 

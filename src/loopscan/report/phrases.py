@@ -1,6 +1,8 @@
 """The wording that the terminal, Markdown and HTML reports share."""
 
-from loopscan.findings import Cost, Finding, Outcome, Quote, SessionResult, SessionSummary, worst_first
+from loopscan.model.costs import Cost
+from loopscan.model.findings import Finding, Outcome, Quote, worst_first
+from loopscan.model.summaries import SessionResult, SessionSummary
 
 UNKNOWN = "unknown"
 
@@ -16,23 +18,9 @@ _EXPECTED = {
     "loop": "The agent uses each result and moves on, or stops and says that it is stuck.",
     "unknown-tool": "The model calls only tools that are on offer, and a wrong name is reported back to it.",
     "budget": "The run finishes within its limits, or says what is left undone.",
+    "provider-error": "The provider answers each request, or the run waits and tries again.",
     "leaked-call": "A tool call arrives as a call and is run.",
     "silent-exit": "Every run ends with an answer or an error.",
-}
-FORMAT_NAMES = {
-    "openclaw": "OpenClaw",
-    "responses": "Responses API",
-    "chat": "Chat Completions",
-    "anthropic": "Anthropic Messages",
-    "codewhale": "CodeWhale",
-    "claude-code": "Claude Code",
-    "claude-stream": "Claude Code",
-    "codex": "Codex",
-    "codex-exec": "Codex",
-    "openhands": "OpenHands",
-    "atif": "ATIF",
-    "otel": "OpenTelemetry",
-    "ogx-log": "OGX server log",
 }
 
 
@@ -121,7 +109,7 @@ def waste(finding: Finding) -> str | None:
 
 
 def harness(summary: SessionSummary) -> str:
-    return " ".join(filter(None, (FORMAT_NAMES.get(summary.format, "unknown format"), summary.version)))
+    return " ".join(filter(None, (summary.label, summary.version)))
 
 
 def quotes(finding: Finding) -> list[tuple[str, Quote]]:

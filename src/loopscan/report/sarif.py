@@ -3,11 +3,10 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from loopscan.findings import Finding
-from loopscan.payloads import Json
+from loopscan.model.findings import Finding
+from loopscan.model.payloads import Json
+from loopscan.model.results import Results
 from loopscan.report import phrases
-from loopscan.report.remedies import remedies_for
-from loopscan.results import Results
 from loopscan.version import __version__
 
 _LEVELS = {"info": "note", "warning": "warning", "critical": "error"}
@@ -44,7 +43,7 @@ def _result(finding: Finding, format: str, results: Results) -> Json:
     result = {
         "ruleId": phrases.label(finding),
         "level": _LEVELS[finding.severity],
-        "message": {"text": " ".join([phrases.verdict(finding), *remedies_for(finding, format)]).translate(_PLAIN)},
+        "message": {"text": " ".join([phrases.verdict(finding), *finding.remedies]).translate(_PLAIN)},
         "locations": [_location(finding.source, finding.first_line, finding.last_line)],
         "partialFingerprints": {"loopscan/v1": finding.id},
     }

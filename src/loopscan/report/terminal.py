@@ -8,12 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from loopscan.detect.registry import enabled
-from loopscan.findings import Finding, Problem, SessionResult, SessionSummary, worst_first
-from loopscan.redact import inert
+from loopscan.explain.remedies import observed, remedies_for_story
+from loopscan.model.findings import Finding, worst_first
+from loopscan.model.problems import Problem
+from loopscan.model.results import Results
+from loopscan.model.summaries import SessionResult, SessionSummary
+from loopscan.redact.redactor import inert
 from loopscan.report import phrases
 from loopscan.report.phrases import plural
-from loopscan.report.remedies import observed, remedies_for_story
-from loopscan.results import Results
 
 COLOURS = {"critical": "red", "warning": "yellow", "info": "blue"}
 Story = tuple[SessionResult, Finding, list[Finding]]
@@ -95,7 +97,7 @@ def _print_story(
     for caption, text in rows:
         if text:
             table.add_row(caption, Text(text))
-    for number, remedy in enumerate(remedies_for_story(finding, stops, summary.format)):
+    for number, remedy in enumerate(remedies_for_story(finding, stops)):
         table.add_row("" if number else "What to do", Text(remedy, "green"))
     console.print(Padding(table, (1, 0, 1, 2), expand=False))
 

@@ -13,7 +13,7 @@ import yaml
 from loopscan.errors import Unreadable
 from loopscan.ingest.containers.blobs import unpack_value
 from loopscan.ingest.limits import YAML_DEPTH, YAML_GROWTH
-from loopscan.payloads import Buffer, obj, objects
+from loopscan.model.payloads import Buffer, obj, objects
 
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CONSTANTS = {"null": None, "~": None, "": None, "true": True, "false": False}

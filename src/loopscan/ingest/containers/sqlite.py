@@ -15,11 +15,11 @@ from typing import Any
 import zstandard
 
 from loopscan.errors import Unreadable
-from loopscan.events import Origin
-from loopscan.findings import Problem
 from loopscan.ingest.containers.blobs import Blob, unpack_value
 from loopscan.ingest.document import Document, Records
-from loopscan.payloads import Json, obj, parsed, string
+from loopscan.model.events import Origin
+from loopscan.model.payloads import Json, obj, parsed, string
+from loopscan.model.problems import Problem
 
 _OPENCLAW_TABLES = {
     "transcript_events",

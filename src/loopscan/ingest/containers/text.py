@@ -12,12 +12,12 @@ import orjson
 from stringzilla import count  # ten times as fast as `bytes.count`
 
 from loopscan.errors import Unreadable
-from loopscan.events import Origin
-from loopscan.findings import Problem
 from loopscan.ingest.containers.blobs import Data
 from loopscan.ingest.document import Block, Document, Records
 from loopscan.ingest.limits import RECORD_BYTES
-from loopscan.payloads import Buffer, loads
+from loopscan.model.events import Origin
+from loopscan.model.payloads import Buffer, loads
+from loopscan.model.problems import Problem
 
 _BANNER_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache

@@ -1,0 +1,1 @@
+"""Polars queries over a scan: roll-ups, spend, comparisons and filters."""

@@ -1,1 +1,0 @@
-"""Many files: shards, workers, the cache and roll-ups. One file takes the same path as a million."""

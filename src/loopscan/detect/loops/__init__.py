@@ -1,0 +1,1 @@
+"""Tool loops: one incremental engine, which a scan, `watch` and the guard all drive."""

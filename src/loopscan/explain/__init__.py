@@ -1,0 +1,1 @@
+"""From incidents to findings: causes, waste, outcome, evidence and remedies."""

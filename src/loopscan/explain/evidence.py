@@ -1,0 +1,104 @@
+"""Short redacted quotes from a session, each with its place."""
+
+import os
+from bisect import bisect_left
+
+import orjson
+
+from loopscan.detect.effects import shell_command
+from loopscan.detect.incident import Incident
+from loopscan.detect.verdict import verdict_on
+from loopscan.model.events import Call, Event, Origin, Run, Session, Turn
+from loopscan.model.findings import Evidence, Quote
+from loopscan.model.payloads import obj, text_of
+from loopscan.redact.redactor import Redactor
+
+_VARIATIONS = 3
+
+
+class Quoter:
+    def __init__(self, redactor: Redactor, source: str, limit: int = 240) -> None:
+        self._redactor, self._source, self._limit = redactor, source, limit
+
+    def where(self, origin: Origin, at: int) -> str:
+        place = f"{origin.unit} {at}"
+        if origin.source == self._source:
+            return place
+        return self._redactor.name(os.path.basename(origin.source)) + ("" if at == 1 else f" {place}")
+
+    def text(self, text: str) -> str:
+        return self._redactor.quote(text.strip(), self._limit)
+
+    def arguments(self, call: Call) -> str:
+        if not call.arguments:
+            return "(arguments not recorded)"
+        arguments = call.decoded_arguments()
+        command = shell_command(call.name, arguments)
+        return self.text(command) if command else self._json(arguments)
+
+    def call(self, call: Call) -> Quote:
+        return Quote(self.where(call.origin, call.at), f"{self._redactor.name(call.name)} {self.arguments(call)}")
+
+    def result(self, call: Call) -> Quote | None:
+        if not call.result_step:
+            return None
+        return Quote(self.where(call.origin, call.result_at), self.text(text_of(call.result)) or "(empty)")
+
+    def event(self, event: Event) -> Quote:
+        if isinstance(event, Call):
+            return self.call(event)
+        text = (
+            (event.error or event.text or text_of(event.thinking)) if isinstance(event, Turn) else text_of(event.text)
+        )
+        return Quote(self.where(event.origin, event.at), self.text(text) or f"({getattr(event, 'kind', 'no text')})")
+
+    def variations(self, calls: list[Call], most: int) -> list[Quote]:
+        """The fields that differ, for the first few distinct calls."""
+        distinct = list({(call.name, bytes(call.arguments)): call for call in reversed(calls[:200])}.values())
+        distinct = sorted(distinct, key=lambda call: call.step)[:most]
+        if len(distinct) < 2:
+            return []
+        fields = [obj(call.decoded_arguments()) for call in distinct]
+        if len({call.name for call in distinct}) > 1 or not all(fields) or shell_command(calls[0].name, fields[0]):
+            return [self.call(call) for call in distinct]
+        differing = {key for own in fields for key in own if any(own[key] != other.get(key) for other in fields)}
+        return [
+            Quote(self.where(call.origin, call.at), self._json({k: v for k, v in own.items() if k in differing}))
+            for call, own in zip(distinct, fields, strict=True)
+        ]
+
+    def _json(self, value: object) -> str:
+        text = orjson.dumps(self._redactor.value(value, self._limit)).decode()
+        return text if len(text) <= self._limit else text[: self._limit] + "…"
+
+
+def evidence_for(incident: Incident, calls: list[Call], session: Session, quoter: Quoter) -> Evidence:
+    runs = session.runs
+    first = incident.events[0]
+    sample = incident.typical or next((call for call in calls if call.name == incident.tool), first)
+    evidence = Evidence(call=quoter.event(sample))
+    if isinstance(sample, Call):
+        evidence.result = quoter.result(sample)
+    earlier = calls_before(runs[incident.run], first.step, 30)
+    if useful := next((call for call in reversed(earlier) if verdict_on(call, session.harness) == "ok"), None):
+        evidence.last_useful = quoter.call(useful)
+    if incident.kind in ("no-progress", "cycle"):
+        evidence.varied = quoter.variations(calls, _VARIATIONS)
+    if incident.kind == "context" and (largest := _largest_result(incident, runs)):
+        quote = quoter.call(largest)
+        evidence.filled_context = Quote(quote.where, f"{len(text_of(largest.result)):,} characters from {quote.text}")
+    return evidence
+
+
+def calls_before(run: Run, step: int, most: int) -> list[Call]:
+    end = bisect_left(run.calls, step, key=lambda call: call.step)
+    return run.calls[max(0, end - most) : end]
+
+
+def _largest_result(incident: Incident, runs: list[Run]) -> Call | None:
+    """Among those since the last compaction before the first overflow."""
+    start, end = incident.events[0].step, incident.events[-1].step
+    recent = runs[max(0, incident.run - 50) : (incident.last_run or incident.run) + 1]
+    since = max((m.step for run in recent for m in run.markers if m.kind == "compaction" and m.step < start), default=0)
+    calls = [call for run in recent for call in run.calls if since < call.step < end and call.result]
+    return max(calls, key=lambda call: len(call.result), default=None)

@@ -1,1 +1,0 @@
-"""Replays of runtime loop guards over recorded sessions."""

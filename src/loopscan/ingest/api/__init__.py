@@ -1,1 +1,0 @@
-"""Model API traffic: Responses, Chat Completions and Anthropic Messages, in any envelope."""

@@ -1,0 +1,40 @@
+"""What a reader is given besides its records."""
+
+from loopscan.ingest.containers.blobs import Data, load
+from loopscan.ingest.containers.text import as_utf8
+from loopscan.ingest.discover import File, side_files
+from loopscan.ingest.document import Document
+from loopscan.model.payloads import Json, loads, obj
+
+
+class Context:
+    """What a reader may use and report beyond its documents."""
+
+    __slots__ = ("links", "members", "sides")
+
+    def __init__(self, sides: list[File]) -> None:
+        self.links: set[str] = set()
+        """Units that report the same link hold parts or copies of one session, and are read again as one unit."""
+        self.sides = {side.path: side for side in sides} if sides else {}
+        self.members: dict[str, Data] = {}
+        """Files unpacked from archives, among which the side files of their neighbours are."""
+
+    def side_path(self, document: Document, ending: str) -> str | None:
+        if self.sides or self.members:
+            for path in side_files(document.origin.source):
+                if path.endswith(ending) and (path in self.sides or path in self.members):
+                    return path
+        return None
+
+    def side_data(self, path: str) -> Data:
+        try:
+            return as_utf8(self.members[path] if path in self.members else load(path, self.sides[path].size).data)
+        except OSError:
+            return b""
+
+    def side_object(self, document: Document, ending: str) -> Json:
+        path = self.side_path(document, ending)
+        try:
+            return obj(loads(self.side_data(path)[:])) if path else {}
+        except ValueError:  # a side file only adds detail, and may be half written
+            return {}

@@ -1,0 +1,72 @@
+"""A format: everything that loopscan knows of one kind of log, in one record."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from loopscan.ingest.document import Document
+from loopscan.model.events import Session
+from loopscan.model.harness import UNKNOWN, Harness
+from loopscan.model.payloads import Json
+
+if TYPE_CHECKING:
+    from loopscan.ingest.context import Context
+
+Read = Callable[[list[Document], "Context"], Iterable[Session]]
+
+
+class Reader(Protocol):
+    """Is fed records, and adds their events to its sessions. It must account for each: see `Document.unread`."""
+
+    def feed(self, document: Document) -> None:
+        """The records of one source. If the format `appends`, they may be fed in any number of pieces."""
+
+    def sessions(self) -> Iterable[Session]:
+        """If the format `appends`, this may be asked between pieces, and gives the same objects as they grow."""
+
+
+def all_together(documents: list[Document], context: "Context") -> Iterable[list[Document]]:
+    return [documents]
+
+
+def each_alone(documents: list[Document], context: "Context") -> Iterable[list[Document]]:
+    return ([document] for document in documents)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Format:
+    id: str
+    label: str
+    recognises: Callable[[Json], bool]
+    """Whether a record proves that its document is in this format."""
+    reader: Callable[["Context"], Reader]
+    groups: Callable[[list[Document], "Context"], Iterable[list[Document]]] = all_together
+    """Divides a unit's documents among readers. Copies of one session must go to the same one."""
+    appends: bool = False
+    """The harness only adds lines to a log, so a growing one can be followed without reading it again."""
+    variants: Mapping[str, str] = field(default_factory=dict)
+    """Further ids that its sessions may carry, with their labels."""
+    harness: Harness = UNKNOWN
+    carries_any_harness: bool = False
+    """Any program may stand behind such a log, so the messages of all harnesses are looked for in it."""
+    locations: Callable[[], Mapping[Path, tuple[str, ...]]] = dict
+    """Each folder that the harness uses on this machine, with globs for the logs in it and not its credentials."""
+
+
+class _AtOnce:
+    def __init__(self, read: Read, context: "Context") -> None:
+        self._read, self._context = read, context
+        self._documents: list[Document] = []
+
+    def feed(self, document: Document) -> None:
+        self._documents.append(document)
+
+    def sessions(self) -> Iterable[Session]:
+        return self._read(self._documents, self._context)
+
+
+def at_once(read: Read) -> Callable[["Context"], Reader]:
+    """A reader for a format whose records mean nothing until all are in, such as spans in any order."""
+    return partial(_AtOnce, read)

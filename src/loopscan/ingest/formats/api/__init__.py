@@ -1,0 +1,1 @@
+"""Requests, responses and message lists of the model APIs, whichever program made them."""

@@ -1,0 +1,56 @@
+"""Anthropic Messages, whose blocks CodeWhale also uses. Results arrive inside user messages."""
+
+from loopscan.ingest.formats.api.items import Item, Reply
+from loopscan.model.events import Status, Stop, Usage
+from loopscan.model.payloads import Json, as_arguments, count, dig, flatten, obj, objects, string
+
+_STOPS: dict[str, Stop] = {"end_turn": "end", "stop_sequence": "end", "tool_use": "tools", "max_tokens": "length"}
+_OWN_BLOCKS = ("tool_use", "tool_result", "thinking")
+
+
+def is_message(message: Json) -> bool:
+    return any(string(block.get("type")).endswith(_OWN_BLOCKS) for block in objects(message.get("content")))
+
+
+def read_message(message: Json) -> list[Item]:
+    from_model = string(message.get("role")).startswith("assistant")
+    items, texts = [Item("text", opens_turn=True)] if from_model else [], []
+    for block in objects(message.get("content")):
+        kind = string(block.get("type"))
+        if kind.endswith("tool_use"):
+            served = kind != "tool_use"
+            call = Item(
+                "call", "", string(block.get("name")), string(block.get("id")), as_arguments(block.get("input"))
+            )
+            call.served, call.hosted = served, served or "toolset_name" in block
+            items.append(call)
+        elif kind.endswith("tool_result"):
+            content = block.get("content")
+            flag = block.get("is_error") or dig(content, "error_code")
+            status: Status = "error" if flag else "answered"
+            items.append(
+                Item("result", flatten(content), id=string(block.get("tool_use_id")), status=status, served=from_model)
+            )
+        elif kind.endswith("thinking"):
+            items.append(Item("thinking", string(block.get("thinking"))))
+        elif kind == "compaction":
+            items.append(Item("compaction"))
+        elif kind in ("tool_addition", "mcp_tool_listing"):
+            items.append(Item("catalogue", change={"open": True}))
+        elif from_model:
+            items.append(Item("text", string(block.get("text"))))
+        else:
+            texts.append(block)
+    return [*items, Item("user", flatten(texts))] if texts else items
+
+
+def read_reply(body: Json) -> Reply:
+    reason, used = string(body.get("stop_reason")), obj(body.get("usage"))
+    reply = Reply(read_message(body | {"role": "assistant"}), string(body.get("id")), string(body.get("model")))
+    reply.stop = _STOPS.get(reason)
+    reply.error = reason if reason == "model_context_window_exceeded" else ""
+    read, written = count(used.get("cache_read_input_tokens")), count(used.get("cache_creation_input_tokens"))
+    reply.usage = Usage(
+        count(used.get("input_tokens")) + read + written, count(used.get("output_tokens")), read, written
+    )
+    return reply

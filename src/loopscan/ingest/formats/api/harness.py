@@ -1,0 +1,13 @@
+"""The settings of the model APIs and the SDKs around them."""
+
+from loopscan.model.harness import Harness
+
+HARNESS = Harness(
+    remedies={
+        "cap": "Cap the turns in your own loop (Agents SDK: max_turns). max_tool_calls caps only built-in "
+        "and MCP calls.",
+        "steps": "Raise max_turns (Agents SDK) or max_infer_iters (OGX) if the steps were useful, or split the task.",
+        "tool-calls": "Raise max_tool_calls (Anthropic: max_uses), or ask a narrower question.",
+        "output-tokens": "Raise max_output_tokens (max_tokens outside the Responses API); reasoning counts against it.",
+    },
+)

@@ -1,0 +1,77 @@
+"""What a scan found. Plain data whose text is already redacted, so it may be cached or sent between processes."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from loopscan.model.costs import Waste
+
+Category = Literal["loop", "unknown-tool", "budget", "provider-error", "leaked-call", "silent-exit"]
+Severity = Literal["info", "warning", "critical"]
+Outcome = Literal["recovered", "interrupted", "blocked", "budget", "silent", "unfinished"]
+
+SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
+
+
+class Quote(Struct, gc=False):
+    """A piece of the log, and where it stands."""
+
+    where: str
+    text: str
+
+
+class Phase(Struct, gc=False):
+    name: Literal["repeating", "blocked", "after-compaction"]
+    calls: int
+    where: str
+
+
+class Evidence(Struct, gc=False):
+    last_useful: Quote | None = None
+    call: Quote | None = None
+    result: Quote | None = None
+    varied: list[Quote] = []
+    filled_context: Quote | None = None
+    server_log: Quote | None = None
+
+
+class Finding(Struct, kw_only=True, gc=False):
+    id: str
+    session: str
+    source: str
+    detector: str
+    category: Category
+    kind: str
+    severity: Severity
+    summary: str
+    tool: str | None
+    model: str | None
+    count: int
+    first_line: int | None
+    last_line: int | None
+    first_call: int | None = None
+    last_call: int | None = None
+    """Counted from 1 among the session's calls."""
+    locator: str
+    started: str | None
+    side_effect: bool
+    duplicates: int
+    suggestion: str | None
+    nearest: list[str]
+    confidence: float | None = None
+    reasons: list[str] = []
+    causes: list[str] = []
+    remedies: list[str] = []
+    outcome: Outcome = "unfinished"
+    related: list[str] = []
+    wasted: Waste
+    phases: list[Phase] = []
+    evidence: Evidence = field(default_factory=Evidence)
+    run: int
+    group: str
+    """Equal for the same incident in other sessions."""
+
+
+def worst_first(finding: Finding) -> tuple[float, ...]:
+    waste = finding.wasted
+    return -SEVERITY_RANK[finding.severity], -(waste.cost_usd or 0), -(waste.input_tokens or 0), -finding.count

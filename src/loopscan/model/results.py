@@ -1,0 +1,42 @@
+"""The outcome of one scan, which every report is made from."""
+
+from msgspec import Struct
+
+from loopscan.model.findings import SEVERITY_RANK, Finding
+from loopscan.model.problems import FileCounts, Problem
+from loopscan.model.settings import Settings
+from loopscan.model.summaries import SessionResult, SessionSummary
+
+
+class Results(Struct, kw_only=True):
+    by_session: list[SessionResult]
+    problems: list[Problem]
+    files: FileCounts
+    settings: Settings
+    known: frozenset[str] = frozenset()
+    """Ids of the findings that a baseline already had."""
+
+    @property
+    def sessions(self) -> list[SessionSummary]:
+        return [result.summary for result in self.by_session]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for result in self.by_session for finding in result.findings]
+
+    @property
+    def incidents(self) -> list[Finding]:
+        """The findings that are more than information."""
+        return [finding for finding in self.findings if finding.severity != "info"]
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.by_session) and not any(problem.fatal for problem in self.problems)
+
+    def fails(self, finding: Finding, fail_on: str) -> bool:
+        return SEVERITY_RANK[finding.severity] >= SEVERITY_RANK.get(fail_on, 99) and finding.id not in self.known
+
+    def exit_code(self, fail_on: str = "warning", lenient: bool = False) -> int:
+        if any(self.fails(finding, fail_on) for finding in self.findings):
+            return 1
+        return 0 if self.complete or (lenient and self.by_session) else 2

@@ -1,0 +1,52 @@
+"""What a scan reports of each session. It is encoded with no field names, which would be half of its bytes."""
+
+from msgspec import Struct
+
+from loopscan.model.costs import Cost
+from loopscan.model.findings import Finding
+from loopscan.model.payloads import iso
+
+
+class RunGroup(Struct, gc=False, array_like=True):
+    """How many of a session's runs began on one model and day."""
+
+    model: str
+    day: str
+    runs: int
+
+
+class SessionSummary(Cost, gc=False, array_like=True):
+    id: str
+    source: str
+    format: str
+    label: str
+    models: list[str]
+    calls: int
+    turns: int
+    runs: int
+    run_groups: list[RunGroup]
+    start: float | None
+    end: float | None
+    provider: str | None
+    version: str | None
+    agent: str | None
+    channel: str | None
+    failed_runs: int
+    """Runs that ended on a provider or network error."""
+    gaps: list[str]
+
+    @property
+    def started(self) -> str | None:
+        return iso(self.start)
+
+    @property
+    def ended(self) -> str | None:
+        return iso(self.end)
+
+
+class SessionResult(Struct, gc=False, array_like=True):
+    summary: SessionSummary
+    findings: list[Finding]
+    unit: int = 0
+    """Which of the scan's units holds the session, and at which place in it."""
+    place: int = 0

@@ -1,0 +1,242 @@
+"""Error texts that providers and many harnesses share. A harness's own are in its format, under the same topics.
+
+Agents read logs and source code that quote these very words. So result patterns match only at the start of a result,
+and budget patterns are applied only to error fields.
+"""
+
+import re
+from typing import Literal
+
+from loopscan.model.phrases import Phrases
+
+Topic = Literal[
+    # How a tool's result opens
+    "unknown-tool",  # with the name as a group
+    "available-tools",  # with the list as a group
+    "failure",
+    "invalid-arguments",
+    "not-run",  # cancelled, skipped or declined
+    "guard-block",
+    "unchanged",  # stands for the same result as last time
+    "missing-target",
+    "approval-pending",
+    "still-waiting",
+    "job-ended",
+    "steps-result",
+    "tool-calls-result",
+    "context-result",
+    # A prompt that no person wrote (see `Trigger`), and replies
+    "scheduled-prompt",
+    "continuing-prompt",
+    "agent-prompt",
+    "quiet-answer",  # means that there is nothing to say
+    "step-cap-notice",
+    # The error of a turn or a run
+    "refused-tool",  # with the name as a group
+    "guard-stop",
+    "context",
+    "quota",
+    "output-tokens",
+    "tool-calls",
+    "steps",
+    "time",
+    "auth",
+    "rate-limit",
+    "timeout",
+    "server",
+]
+
+# What harnesses put in front of their own message.
+_WRAPPER = (
+    r"\s{0,9}(?:\{[^{}]{0,120}?\"(?:error|message)\":\s?\"|<tool_use_error>|\[?error\]?:?\s|MCP error -?\d{1,6}: "
+    r"|Error executing tool \S{1,80}: |An error occurred while running the tool\.(?: Please try again\.)?\s"
+    r"|The arguments provided to the tool are invalid: |[\w.]{1,60}(?:Error|Exception): ){0,4}"
+)
+TOOL_NAME = r"\\?['\"`]?([^\s'\"`\\,]{0,120}?)\\?['\"`]?"
+TOOL_NAME_END = r"(?=[.,;:]?(?:\s|$|[\"'<](?!\|)))"
+
+GENERAL: dict[Topic, Phrases] = {
+    "unknown-tool": Phrases(
+        r"Tool ([^'\"`\n]{0,120}?) not found\s{0,9}$",
+        rf"(?:The |Requested )?(?:Tool|Function) {TOOL_NAME} "
+        r"(?:not found|does not exist|is not (?:registered|available|defined)|disabled)",
+        rf"(?:Unknown|Unrecognized|Invalid) (?:tool|function)(?: name| id)?:? {TOOL_NAME}{TOOL_NAME_END}",
+        rf"(?:(?:Tool|Function) not found:|No tool named) {TOOL_NAME}{TOOL_NAME_END}",
+        rf"No such (?:tool|function)(?: available| name)?: {TOOL_NAME}{TOOL_NAME_END}",
+        rf"{TOOL_NAME} is not a valid tool",
+        rf"Model tried to call unavailable tool {TOOL_NAME}{TOOL_NAME_END}",
+        rf"Action {TOOL_NAME} don't exist",
+        rf"You tried to use the tool {TOOL_NAME}, but it doesn't exist",
+        rf"Forbidden function evaluation: {TOOL_NAME}{TOOL_NAME_END}",
+        prefix=_WRAPPER,
+    ),
+    "refused-tool": Phrases(
+        rf"attempted to call tool {TOOL_NAME} which was not in request", rf"Tool {TOOL_NAME} not found in agent"
+    ),
+    "available-tools": Phrases(
+        r"(?:available(?: tools| actions)?(?: are)?:|one of:?(?! these)|did you mean:?) ?\[?([^\n\]]{1,550})"
+    ),
+    "failure": Phrases(
+        r"<tool_use_error>",
+        r"\[?(?:error|fatal|failed|exception)\b(?!s| ?[=_])",
+        r"[\w.]{1,60}(?:Error|Exception):",
+        r"Traceback \(most recent call last\)",
+        r"An error occurred",
+        r"MCP error",
+        r"failed to parse function arguments",
+        r"Tool (?:'[^']{1,120}'|call) timed out",
+        r"\{[^{}]{0,120}?\"(?:error\":\s?(?:\"[^\"]|\{|true)|(?:ok|success)\":\s?false|status\":\s?\"(?:error|failed))",
+        prefix=r"\s{0,9}",
+    ),
+    "invalid-arguments": Phrases(
+        r"validation (?:failed|error)",
+        r"InputValidationError",
+        r"Error validating",
+        r"missing (?:\d{1,2} )?required",
+        r" required(?:(?<=is required)|(?<=are required)|\W{0,9}$)",
+        r"requires an? \w",
+        r"required (?:property|parameter|argument|field)",
+        r"invalid[ _](?:json|arguments?|input|param|tool_params)",
+        r"failed to parse (?:function|tool) arguments",
+        r"unexpected (?:keyword )?argument",
+        r"Action Input is not a valid",
+        r"Previous response had parsing errors",
+    ),
+    "not-run": Phrases(
+        r"Operation aborted",
+        r"Tool `[^`]{1,120}` was deferred",
+        prefix=_WRAPPER,
+    ),
+    "guard-block": Phrases(
+        r"Roo appears to be stuck in a loop",
+        r"I tried reusing the same input",
+        prefix=_WRAPPER,
+    ),
+    "guard-stop": Phrases(
+        r"Loop detected, stopping",
+        r"stopping to avoid a loop",
+    ),
+    "unchanged": Phrases(),
+    "missing-target": Phrases(
+        r"No (?:active )?session found", r"unknown (?:session|process)", r"No (?:shell|task) found"
+    ),
+    "approval-pending": Phrases(),
+    "still-waiting": Phrases(
+        r"\b(?:status|state|phase)\W{1,6}(?:pending|running|queued|in.progress|processing|building|starting|waiting)\b",
+        r"^\W{0,3}(?:pending|running|queued|in.progress|processing|not ready|waiting)\W{0,5}$",
+        r"\b(?:still (?:running|processing|pending|in progress)|not (?:yet ready|ready yet|finished yet))",
+        r"\"timed_out\":\s?true",
+        r" running \d{1,3}[a-z]",
+        r"\b(?:ContainerCreating|PodInitializing|health: starting)\b|\b0/\d {1,9}(?:Pending|Running|Init:)",
+    ),
+    "job-ended": Phrases(
+        r"\b(?:status|state)\W{1,6}(?:completed|failed|killed|exited|done|finished)\b", r"Process exited"
+    ),
+    "rate-limit": Phrases(r"429\b(?<!\w429)", r"rate[ _-]?limit", r"too many requests", r"overloaded"),
+    "scheduled-prompt": Phrases(),
+    "continuing-prompt": Phrases(),
+    "agent-prompt": Phrases(),
+    "quiet-answer": Phrases(),
+    "step-cap-notice": Phrases(
+        r"You've reached the maximum number of tool-calling iterations",
+        r"Now it's time you MUST give your absolute best final answer",
+        r"CRITICAL - MAXIMUM STEPS REACHED",
+        r"Sorry, need more steps to process this request\.$",
+        r"Agent stopped due to (?:iteration limit or time limit|max iterations)\.$",
+        r"Model call limits exceeded: ",
+        prefix=r"\s{0,9}",
+    ),
+    "context": Phrases(
+        r"context[ _]?(?:overflow|(?:length|window)[ _]?exceed)",
+        r"(?:prompt|input)[ _](?:is )?too[ _](?:long|large)",
+        r"exceeds? (?:the )?(?:available )?context (?:window|size|limit)",
+        r"input token count.{0,40}exceeds",
+        r"maximum (?:prompt|context) length",
+        r"reduce the length of the messages",
+        r"token count of \d{1,9} exceeds the limit",
+        r"greater than the context length",
+        r"exceeded (?:model token limit|max context length)",
+        r"too many tokens(?!,? please wait| per)",
+        r"token limit exceeded",
+        r"input tokens exceed the configured limit",
+        r"exceeds the maximum number of tokens",
+        r"reached its context window limit",
+        r"request_too_large",
+        r"Range of input length should be",
+        r"^4(?:00|13) (?:status code )?\(no body\)",
+    ),
+    "quota": Phrases(
+        r"usage[ _]?limit",
+        r"exceeded your current quota",
+        r"insufficient[ _](?:quota|balance|credits)",
+        r"quota (?:exceeded|exhausted)(?!.{0,120}per.minute)",
+        r"out of extra usage|billing hard limit|Arrearage|余额不足",
+        r"spending limit",
+        r"requires more credits",
+        r"Key limit exceeded",
+        r"Credit balance is too low",
+        r"billing_error",
+        r"hit your limit",
+        r"(?:session|weekly|\d-hour) limit reached",
+        r"budget[ _](?:has been )?(?:exceeded|limited)",
+        r"token budget exhausted|^budget_exhausted",
+        r"max(?:imum)?[ _]?budget",
+        r"Exceeded USD budget",
+        r"Exceeded the (?:total_tokens_limit|input_tokens_limit|`cost_limit`)",
+    ),
+    "output-tokens": Phrases(
+        r"output token maximum", r"^max_output_tokens|^length$", r"Output(?:Length|Token)(?:Exceeded)?Error"
+    ),
+    "tool-calls": Phrases(
+        r"maximum tool calls limit",
+        r"exceeded the \d{1,3}-call safety limit",
+        r"tool[ _]calls?[ _]limit",
+        r"max_uses_exceeded",
+    ),
+    "steps": Phrases(
+        r"max(?:imum)?[ _]?(?:number of |session |model )?(?:turns|iterations?|steps|messages)",
+        r"exceeded the bounded tool-call loop",
+        r"Recursion limit of",
+        r"exceed the request_limit",
+        r"Model call limits exceeded",
+        r"Iteration budget exhausted|stopped due to iteration limit",
+    ),
+    "time": Phrases(
+        r"(?:job execution|Agent|Model call) timed out",
+        r"AgentTimeoutError",
+        r"reasoning_deadline_exceeded",
+    ),
+    "steps-result": Phrases(r"Kimi \w{1,9} web search exceeded the bounded tool-call loop", prefix=_WRAPPER),
+    "tool-calls-result": Phrases(
+        r"Kimi \w{1,9} web search exceeded the \d{1,3}-call safety limit",
+        r"Tool call skipped: maximum tool calls limit",
+        r"Tool call limit exceeded",
+        r"Tool \S{1,120} has reached its usage limit",
+        r"\{[^{}]{0,80}\"error_code\":\s?\"max_uses_exceeded",
+        prefix=_WRAPPER,
+    ),
+    "context-result": Phrases(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
+    "auth": Phrases(),
+    "timeout": Phrases(),
+    "server": Phrases(),
+}
+
+NOT_FOUND = Phrases(r"not found", r"no (?:such|results?|match)", r"does not exist", r"404\b(?<!\w404)")
+ACKNOWLEDGEMENT = Phrases(
+    r"$",
+    r"no output",
+    r"(?:ok|done|true|success|clicked|pressed|scrolled|replaced|wrote|updated)",
+    r"status\W{1,5}(?:ok|success)",
+    prefix=r"\W{0,9}",
+)
+HTTP_ERROR = Phrases(
+    r"HTTP/[\d.]{1,3} [45]\d\d", r"\"(?:status|code|status_?code)\":\s?[45]\d\d\b", r"\"errors?\":\s?[\"{]\W?\w"
+)
+EMPTY_RESULT = Phrases(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")
+OUTAGE = Phrases(
+    r"\b50[234]\b", r"unavailable", r"bad gateway", r"connection (?:refused|reset)", r"ECONN(?:REFUSED|RESET)"
+)
+
+
+def named_tool(match: re.Match[str] | None) -> str | None:
+    return None if match is None else next(name for name in match.groups() if name is not None)

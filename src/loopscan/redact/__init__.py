@@ -1,0 +1,1 @@
+"""Masks secrets in all that is quoted from a log."""

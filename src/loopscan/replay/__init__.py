@@ -1,0 +1,1 @@
+"""What loop guards would have done to a logged session."""

@@ -1,0 +1,192 @@
+"""What each guard would have done to a session: when it fires, what that saves, and what it would cut short."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from loopscan.detect.incident import Case, Incident
+from loopscan.detect.registry import incidents_in
+from loopscan.explain.costs import add_up
+from loopscan.model.costs import Waste
+from loopscan.model.events import Call, Session
+from loopscan.model.settings import Settings
+from loopscan.model.summaries import SessionResult
+from loopscan.redact.redactor import Redactor
+from loopscan.replay import releases
+from loopscan.replay.openclaw import Verdict, verdicts, why_not_blocked
+from loopscan.replay.records import Record, records_of
+from loopscan.replay.releases import GuardSettings, Release, release_of
+
+TURN_CAPS = 10, 25, 50, 100, 200
+CALL_CAPS = 10, 25, 50, 100, 200
+CRITICAL_THRESHOLDS = 3, 5, 10, 20
+
+
+@dataclass(frozen=True)
+class Guards:
+    """Which guards to replay."""
+
+    release: Release | None = None
+    """By default the one in each log, or else the newest."""
+    openclaw: dict[str, GuardSettings] = field(default_factory=lambda: {"": GuardSettings()})
+    max_turns: int = 10
+    max_tool_calls: int = 25
+
+    def settings_for(self, session: Session) -> GuardSettings:
+        return self.openclaw.get(session.agent, self.openclaw[""])
+
+
+class Replay(Struct, kw_only=True):
+    """Positions count the session's calls from 1."""
+
+    session: str
+    source: str
+    guard: str
+    limit: int | None = None
+    release: str | None = None
+    release_assumed: bool = False
+    warned_at: int | None = None
+    blocked_at: int | None = None
+    rule: str | None = None
+    why_not: str | None = None
+    loops: int
+    loops_stopped: int
+    healthy_runs_cut: int
+    saved: Waste
+
+
+class LoopReplay(Struct):
+    """One loop under OpenClaw's guard. Positions count the loop's own calls from 1."""
+
+    release: str
+    warned_at: int | None
+    blocked_at: int | None
+    why_not: str | None
+
+    def sentence(self) -> str:
+        warning = f"warned at call {self.warned_at} and " if self.warned_at else ""
+        act = f"blocked call {self.blocked_at} of this loop" if self.blocked_at else f"let it run: {self.why_not}"
+        return f"Switched on, OpenClaw {self.release}'s guard would have {warning}{act} (an estimate)."
+
+
+def threshold_settings(critical: int) -> GuardSettings:
+    """The defaults' proportions, scaled down."""
+    return GuardSettings(warning=max(2, critical // 2), critical=critical, breaker=critical + max(2, critical // 2))
+
+
+def _loops(incidents: Iterable[Incident]) -> list[Incident]:
+    kinds = "loop", "unknown-tool"
+    return [each for each in incidents if each.category in kinds and each.severity != "info" and len(each.calls()) > 1]
+
+
+def replay_loops(session: Session, incidents: list[Incident]) -> list[LoopReplay | None]:
+    """For each incident, what the default guard would have done. None where it has no say."""
+    loops = _loops(incidents) if session.format == "openclaw" else []
+    if not loops:
+        return [None] * len(incidents)
+    release, settings = release_of(session), GuardSettings()
+    runs = {run for loop in loops for run in range(loop.run, (loop.last_run or loop.run) + 1)}
+    records = records_of(session, release.version, runs if release.version >= releases.PER_RUN_HISTORY else None)
+    record_at = {record.step: record for record in records}
+    verdict_at = {verdict.record.step: verdict for verdict in verdicts(session, records, settings, release.version)}
+    replays = {}
+    for loop in loops:
+        steps = [call.step for call in loop.calls()]
+        hits = [(place, verdict_at[step]) for place, step in enumerate(steps, 1) if step in verdict_at]
+        blocked = next((place for place, verdict in hits if verdict.blocks), None)
+        warned = next((place for place, verdict in hits if not verdict.blocks and place < (blocked or place + 1)), None)
+        own = [record_at[step] for step in steps if step in record_at]
+        why_not = None if blocked else why_not_blocked(own, settings, release.version)
+        replays[id(loop)] = LoopReplay(str(release), warned, blocked, why_not)
+    return [replays.get(id(incident)) for incident in incidents]
+
+
+def replay_session(
+    session: Session, result: SessionResult, _: object, guards: Guards, settings: Settings, tune: bool
+) -> tuple[list[Replay], list[Replay]]:
+    """The replays that were asked for, and those of the settings to choose among."""
+    incidents = incidents_in(Case(session, settings))
+    trial = _Trial(session, result, incidents, settings)
+    asked = [trial.cap("max-turns", guards.max_turns), trial.cap("max-tool-calls", guards.max_tool_calls)]
+    choices = []
+    if session.format == "openclaw":
+        release = guards.release or release_of(session)
+        records = records_of(session, release.version)
+        asked.insert(0, trial.openclaw(records, guards.settings_for(session), release))
+        thresholds = CRITICAL_THRESHOLDS if release.version < releases.FIXED_THRESHOLDS else CRITICAL_THRESHOLDS[-1:]
+        choices = [trial.openclaw(records, threshold_settings(each), release) for each in thresholds if tune]
+    if tune:
+        choices += [trial.cap("max-turns", cap) for cap in TURN_CAPS]
+        choices += [trial.cap("max-tool-calls", cap) for cap in CALL_CAPS]
+    return asked, choices
+
+
+class _Trial:
+    def __init__(self, session: Session, result: SessionResult, incidents: list[Incident], settings: Settings) -> None:
+        self._session, self._summary, self._settings = session, result.summary, settings
+        self._redactor = Redactor(settings.redact)
+        self._loops = [(loop.last_run or loop.run, loop.calls()) for loop in _loops(incidents)]
+        self._looping_runs = {
+            run for loop in _loops(incidents) for run in range(loop.run, (loop.last_run or loop.run) + 1)
+        }
+
+    def cap(self, guard: str, limit: int) -> Replay:
+        """A cap ends the run, wherever it falls."""
+        cuts, before, first = {}, 0, None
+        for index, run in enumerate(self._session.runs):
+            events = run.turns if guard == "max-turns" else run.calls
+            if len(events) > limit:
+                cuts[index] = events[limit].step
+                # If only the answer was over the cap, no call was refused.
+                first = first or next((before + n for n, c in enumerate(run.calls, 1) if c.step >= cuts[index]), None)
+            before += len(run.calls)
+        stops = [cuts.get(run) for run, _ in self._loops]
+        return replace(self._scored(guard, stops, cuts.keys()), limit=limit, blocked_at=first)
+
+    def openclaw(self, records: list[Record], settings: GuardSettings, release: Release) -> Replay:
+        found = verdicts(self._session, records, settings, release.version)
+        blocks = {verdict.record.step: verdict for verdict in found if verdict.blocks}
+        stops = [next((call.step for call in calls if call.step in blocks), None) for _, calls in self._loops]
+        replay = self._scored("openclaw", stops, {verdict.record.run for verdict in blocks.values()})
+        block: Verdict | None = next(iter(blocks.values()), None)
+        warning = next((verdict for verdict in found if not verdict.blocks), None)
+        replay.limit = settings.as_honoured_by(release.version).critical
+        replay.release, replay.release_assumed = str(release), release.assumed
+        replay.warned_at = warning.record.position if warning else None
+        replay.blocked_at = block.record.position if block else None
+        replay.rule = block.rule if block else warning.rule if warning else None
+        if block is None:
+            longest = {call.step for call in max((calls for _, calls in self._loops), key=len, default=[])}
+            loop = [record for record in records if record.step in longest]
+            replay.why_not = (
+                why_not_blocked(loop, settings, release.version) if loop else "the session has no tool loop"
+            )
+        return replay
+
+    def _scored(self, guard: str, stops: list[int | None], cut_runs: Iterable[int]) -> Replay:
+        """`stops` has, for each loop, the step from which it would not have gone on."""
+        spared: list[list[Call]] = [
+            [call for call in calls[1:] if call.step >= stop]
+            for (_, calls), stop in zip(self._loops, stops, strict=True)
+            if stop is not None
+        ]
+        saved = Waste(sum(map(len, spared)))
+        # The turn that asked for the refused call is paid for either way.
+        turns = {
+            c.turn.step: c.turn
+            for calls in spared
+            for c in calls
+            if c.turn is not calls[0].turn or guard == "max-turns"
+        }
+        add_up(saved, turns.values(), self._settings, self._redactor)
+        return Replay(
+            session=self._summary.id,
+            source=self._summary.source,
+            guard=guard,
+            loops=len(self._loops),
+            loops_stopped=sum(map(bool, spared)),
+            healthy_runs_cut=len(set(cut_runs) - self._looping_runs),
+            saved=saved,
+        )

@@ -1,0 +1,1 @@
+"""The offline pages: the report, the dashboard and their templates."""

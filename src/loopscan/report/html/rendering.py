@@ -1,0 +1,83 @@
+"""What all HTML pages share: the templates, the packed data, and a policy under which only our own code runs."""
+
+import base64
+import gzip
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from loopscan.explain import remedies
+from loopscan.report import phrases
+from loopscan.version import __version__
+
+SIGNATURE = "<!-- written by loopscan -->"
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_JINJA = Environment(
+    loader=FileSystemLoader(_TEMPLATES),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_JINJA.globals.update(phrases=phrases, remedies=remedies, version=__version__)
+
+
+@cache
+def asset(name: str) -> str:
+    return FileSystemLoader(_TEMPLATES).get_source(_JINJA, name)[0]
+
+
+@cache
+def plotly_source() -> str:
+    from plotly.offline import get_plotlyjs
+
+    source: str = get_plotlyjs()
+    return source
+
+
+@cache
+def _packed_plotly() -> tuple[str, str]:
+    return _packed(plotly_source().encode()), _hash(plotly_source())
+
+
+@cache
+def _unused_styles() -> list[str]:
+    """Plotly adds a style sheet for maps, which the policy would refuse, unless an element has that sheet's id."""
+    return re.findall(r'getElementById\("([0-9a-f]{64})"\)', plotly_source())
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def render(template: str, script: str | None, data: Any, plotly_url: str | None, **context: Any) -> str:
+    """Plotly is packed into the page, unless `plotly_url` names a copy that several pages share."""
+    style, code = asset("style.css"), asset("charts.js") + asset(script) if script else ""
+    plotly, plotly_source_allowed = ("", "'self'") if plotly_url or not script else _packed_plotly()
+    scripts = f"{_hash(code)} {plotly_source_allowed}" if script else "'none'"
+    # Plotly adds empty style elements and fills them through the DOM, hence the hash of nothing.
+    allowed = f"script-src {scripts}; style-src {_hash(style)} {_hash('')}; img-src data:"
+    policy = f"default-src 'none'; {allowed}; base-uri 'none'; form-action 'none'"
+    return _JINJA.get_template(template).render(
+        signature=Markup(SIGNATURE),
+        policy=Markup(policy),
+        style=Markup(style),
+        code=Markup(code),
+        data=Markup(_packed(orjson.dumps(data))) if script else "",
+        plotly=Markup(plotly),
+        plotly_url=plotly_url,
+        unused_styles=_unused_styles() if script else [],
+        **context,
+    )

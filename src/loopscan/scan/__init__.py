@@ -1,0 +1,1 @@
+"""Many files: shards, workers and the cache. One file takes the same path as a million."""

@@ -1,0 +1,9 @@
+"""Where agents keep their logs on this machine."""
+
+from loopscan.ingest.registry import formats
+
+
+def default_stores() -> dict[str, list[str]]:
+    """For each place looked at, the logs found. Not the folders around them, which hold credentials."""
+    places = [place for format in formats() for place in format.locations().items()]
+    return {str(top): sorted(str(path) for glob in globs for path in top.glob(glob)) for top, globs in places}
