@@ -67,6 +67,11 @@ class Redactor:
         keep = limit if len(window) == len(text) else min(limit, max(len(masked) - _MARGIN, len(masked) // 2))
         return masked if len(masked) <= keep and len(window) == len(text) else masked[:keep].rstrip() + "…"
 
+    def quote_ends(self, text: str, limit: int) -> str:
+        """The start and the end of a text, about `limit` characters in all: an error's cause often comes last."""
+        masked, half = self.text(text), limit // 2
+        return masked if len(masked) <= limit else f"{masked[:half].rstrip()} … {masked[-half:].lstrip()}"
+
     def value(self, value: Any, limit: int | None = None, depth: int = 0) -> Any:
         """JSON with its strings masked and its structure kept."""
         if isinstance(value, str):
