@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Callable
 
 from xxhash import xxh3_64_hexdigest
 
@@ -16,7 +17,7 @@ from loopscan.explain.evidence import Quoter, evidence_for
 from loopscan.explain.remedies import remedies_for
 from loopscan.model.costs import Waste
 from loopscan.model.events import Call, Event, Run, Session, Turn
-from loopscan.model.findings import Finding, Phase
+from loopscan.model.findings import Finding, GuardReplay, Phase
 from loopscan.model.harness import Harness
 from loopscan.model.payloads import epoch, iso, storable
 from loopscan.model.settings import Settings
@@ -27,9 +28,23 @@ _MOST_PHASES = 12
 _MOST_RELATED = 20
 
 
-def examine(session: Session, settings: Settings, redactor: Redactor) -> list[tuple[Finding, Incident]]:
+ReplayGuards = Callable[[Session, list[Incident], Settings], list[list[GuardReplay]]]
+"""For each incident, what each guard would have done."""
+
+
+def examine(
+    session: Session, settings: Settings, redactor: Redactor, replay: ReplayGuards | None = None
+) -> list[tuple[Finding, Incident]]:
+    """Without `replay`, no guard is recommended."""
     case = Case(session, settings)
-    return explained(incidents_in(case), case, redactor)
+    incidents = incidents_in(case)
+    if not incidents:
+        return []
+    pairs = explained(incidents, case, redactor)
+    if replay:
+        for (finding, _), guards in zip(pairs, replay(session, [each for _, each in pairs], settings), strict=True):
+            finding.guards = guards
+    return pairs
 
 
 def explained(

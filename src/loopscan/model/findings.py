@@ -8,7 +8,16 @@ from loopscan.model.costs import Waste
 
 Category = Literal["loop", "unknown-tool", "budget", "provider-error", "leaked-call", "silent-exit"]
 Severity = Literal["info", "warning", "critical"]
-Outcome = Literal["recovered", "interrupted", "blocked", "budget", "silent", "unfinished"]
+Outcome = Literal[
+    "recovered",  # the agent got past it
+    "answered",  # it stopped trying and answered, with no sign that it got past it
+    "interrupted",
+    "blocked",
+    "budget",
+    "failed",  # the run ended on the provider's error
+    "silent",
+    "unfinished",
+]
 
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
 
@@ -33,6 +42,17 @@ class Evidence(Struct, gc=False):
     varied: list[Quote] = []
     filled_context: Quote | None = None
     server_log: Quote | None = None
+
+
+class GuardReplay(Struct, gc=False):
+    """What one loop guard would have done to an incident."""
+
+    guard: Literal["harness", "loopscan"]
+    stops: bool
+    """Whether it would have cut the incident short. Only then is it recommended."""
+    sentence: str
+    setup: str = ""
+    """How to switch it on. By default, the harness's own advice on its guard."""
 
 
 class Finding(Struct, kw_only=True, gc=False):
@@ -62,6 +82,7 @@ class Finding(Struct, kw_only=True, gc=False):
     reasons: list[str] = []
     causes: list[str] = []
     remedies: list[str] = []
+    guards: list[GuardReplay] = []
     outcome: Outcome = "unfinished"
     related: list[str] = []
     wasted: Waste

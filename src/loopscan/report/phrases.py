@@ -8,6 +8,8 @@ UNKNOWN = "unknown"
 
 _ENDINGS: dict[Outcome, tuple[str, str]] = {
     "recovered": ("the agent recovered", "The agent got past it and went on."),
+    "answered": ("the agent stopped and answered", "The agent stopped trying and answered."),
+    "failed": ("the run ended on an error", "The run ended on the provider's error, with no answer."),
     "interrupted": ("the run was interrupted", "An abort, an error or a new message ended the run."),
     "blocked": ("a loop guard blocked it", "A loop guard blocked the call, and no answer followed."),
     "budget": ("the run ended on a limit", "The run ended on a limit, with no full answer."),
