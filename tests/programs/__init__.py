@@ -1,0 +1,1 @@
+"""Real agents, and a scripted model to run them against."""
