@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from functools import cache
 from operator import attrgetter
 from stat import S_ISDIR, S_ISREG
 
@@ -11,8 +12,10 @@ from msgspec import Struct
 
 from loopscan.errors import LoopscanError
 from loopscan.ingest.containers.blobs import filesystem, is_url
+from loopscan.ingest.layout import Layout, Layouts, above, split
+from loopscan.ingest.registry import formats
 from loopscan.model.payloads import storable
-from loopscan.model.problems import Problem
+from loopscan.model.problems import PassedOver, Problem
 
 STDIN = "<stdin>"
 
@@ -21,9 +24,6 @@ _NEVER_LOGS = frozenset(
     "lock sh patch diff sqlite-wal sqlite-shm sqlite-journal db-wal db-shm db-journal".split()
 )
 _SKIPPED_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__"})
-_EVENT_FILE = re.compile(r"event-\d{5,}-[\w-]+\.json")
-_SIDE_ENDINGS = ("sessions.json", ".trajectory.jsonl", "result.json", "base_state.json", "-wal")
-_EVENT_FOLDERS = ("events", "event_cache")
 _NAME = attrgetter("name")
 
 
@@ -59,7 +59,7 @@ class Unit(Struct, gc=False):
 class Discovery(Struct):
     units: list[Unit] = []
     problems: list[Problem] = []
-    passed_over: int = 0
+    passed_over: list[PassedOver] = []
 
 
 def discover(paths: Iterable[str]) -> Discovery:
@@ -87,26 +87,46 @@ def merge(units: list[Unit]) -> Unit:
     )
 
 
+@cache
+def layouts() -> Layouts:
+    return Layouts([*(format.layout for format in formats() if format.layout), *_MOVING])
+
+
+def _jsonl_unit(folder: str, name: str) -> str | None:
+    return f"{folder}{name.partition('.jsonl')[0].partition('.checkpoint.')[0]}.jsonl" if ".jsonl" in name else None
+
+
+def _events_unit(folder: str, name: str) -> str | None:
+    if folder.endswith(("events/", "event_cache/")) and (name[0].isdigit() or name.startswith("event-")):
+        return above(folder) + "events/"
+    return folder + "events/" if re.fullmatch(r"event-\d{5,}-[\w-]+\.json", name) else None
+
+
+_MOVING = (
+    Layout(
+        marks=(".jsonl",),
+        unit=_jsonl_unit,
+        sides=lambda folder, name: (
+            folder + "sessions.json",
+            f"{folder}{name.partition('.jsonl')[0]}.trajectory.jsonl",
+        ),
+        not_logs=(".trajectory.jsonl",),
+    ),
+    Layout(
+        marks=("events/", "event_cache/", "event-"),
+        unit=_events_unit,
+        sides=lambda folder, name: [above(folder) + "base_state.json"] if name.startswith("event-") else [],
+    ),
+    Layout(
+        marks=("trajectory.",),
+        sides=lambda folder, name: [above(folder) + "result.json"] if name.startswith("trajectory.") else [],
+    ),
+)
+
+
 def side_files(path: str) -> list[str]:
     """Where the files that describe this one would be."""
-    folder = path[: max(path.rfind("/"), path.rfind(os.sep), path.rfind("!")) + 1]
-    name = path[len(folder) :]
-    if ".jsonl" in name:
-        return [folder + "sessions.json", f"{folder}{name.partition('.jsonl')[0]}.trajectory.jsonl"]
-    above = folder[: max(folder.rfind("/", 0, -1), folder.rfind(os.sep, 0, -1)) + 1]
-    if name.startswith("trajectory."):
-        return [above + "result.json"]
-    if name.startswith("event-"):
-        return [above + "base_state.json"]
-    return [path + "-wal"]
-
-
-def _unit_key(folder: str, name: str) -> str:
-    if ".jsonl" in name:
-        return f"{folder}/{name.partition('.jsonl')[0].partition('.checkpoint.')[0]}.jsonl"
-    if folder.endswith(_EVENT_FOLDERS) and (name[0].isdigit() or name.startswith("event-")):
-        return os.path.dirname(folder) + "/events/"
-    return f"{folder}/events/" if _EVENT_FILE.fullmatch(name) else f"{folder}/{name}"
+    return [*layouts().place(*split(path.replace(os.sep, "/")))[1], path + "-wal"]
 
 
 def _local_file(path: str, stat: os.stat_result) -> File:
@@ -147,7 +167,7 @@ class _Walk:
         self.units[name] = Unit([File(name, len(data), "")], [], True, data)
 
     def _group(self, file: File, folder: str, name: str, sides: list[File]) -> Unit:
-        key = _unit_key(folder, name)
+        key = layouts().place(*split(file.path))[0]
         unit = self.units.get(key)
         if unit is None:
             unit = self.units[key] = Unit([file], sides)
@@ -156,12 +176,12 @@ class _Walk:
         return unit
 
     def _add_listing(self, listing: list[Listed]) -> None:
-        describing = {file.path: file for file, _, name in listing if name.endswith(_SIDE_ENDINGS)}
+        describing = {file.path: file for file, _, _ in listing}
         for file, folder, name in listing:
-            if name.rpartition(".")[2] in _NEVER_LOGS or name.endswith(".trajectory.jsonl"):
-                self.found.passed_over += 1
+            if name.rpartition(".")[2] in _NEVER_LOGS or file.path.endswith(layouts().not_logs):
+                self.found.passed_over.append(PassedOver(storable(file.path), "its name is not a log's"))
             else:
-                sides = [describing[side] for side in side_files(file.path) if side in describing] if describing else []
+                sides = [describing[side] for side in side_files(file.path) if side in describing]
                 self._group(file, folder, name, sides)
 
     def _add_folder(self, top: str) -> None:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice, repeat
 from typing import Any, Generic, Literal, TypeVar
 
@@ -34,8 +35,16 @@ class Shape(Generic[T]):
     """Decodes records. In a struct that is generic in `Word`, a listed word costs no new string; others still work."""
 
     def __init__(self, struct: Any, words: str = "") -> None:
-        self.decoder: Decoder[T] = Decoder(struct[str] if words else struct)
-        self._quick: Decoder[T] = Decoder(struct[Literal[*words.split()]]) if words else self.decoder
+        self._struct, self._words = struct, words
+
+    # Built on first use, because every format is imported to list a folder.
+    @cached_property
+    def decoder(self) -> Decoder[T]:
+        return Decoder(self._struct[str] if self._words else self._struct)
+
+    @cached_property
+    def _quick(self) -> Decoder[T]:
+        return Decoder(self._struct[Literal[*self._words.split()]]) if self._words else self.decoder
 
     def decode_lines(self, data: Buffer) -> list[T]:
         try:

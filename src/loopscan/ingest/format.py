@@ -1,17 +1,19 @@
 """A format: everything that loopscan knows of one kind of log, in one record."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from loopscan.ingest.document import Document
+from loopscan.ingest.layout import Layout
 from loopscan.model.events import Session
 from loopscan.model.harness import UNKNOWN, Harness
 from loopscan.model.payloads import Json
 
 if TYPE_CHECKING:
+    from loopscan.ingest.containers.sqlite import Database
     from loopscan.ingest.context import Context
 
 Read = Callable[[list[Document], "Context"], Iterable[Session]]
@@ -36,6 +38,16 @@ def each_alone(documents: list[Document], context: "Context") -> Iterable[list[D
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Store:
+    """How a format's sessions lie in a SQLite database."""
+
+    tables: Callable[[Mapping[str, frozenset[str]]], Collection[str]]
+    """Given each table's columns: the only tables that it may read, or none if the database is another program's."""
+    documents: Callable[["Database"], Iterable[Document]]
+    """One for each session, holding all that the reader needs in its records and hints."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Format:
     id: str
     label: str
@@ -44,6 +56,10 @@ class Format:
     reader: Callable[["Context"], Reader]
     groups: Callable[[list[Document], "Context"], Iterable[list[Document]]] = all_together
     """Divides a unit's documents among readers. Copies of one session must go to the same one."""
+    begins: Callable[[Json], bool] | None = None
+    """Whether a record is the first of a log, as a header or a whole run is. Logs joined in one file are cut there."""
+    layout: Layout | None = None
+    store: Store | None = None
     appends: bool = False
     """The harness only adds lines to a log, so a growing one can be followed without reading it again."""
     variants: Mapping[str, str] = field(default_factory=dict)

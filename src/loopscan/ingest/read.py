@@ -14,7 +14,8 @@ from loopscan.ingest.format import Format
 from loopscan.ingest.registry import formats, harness_of, label_of
 from loopscan.model.events import Session
 from loopscan.model.harness import UNKNOWN
-from loopscan.model.problems import FileCounts, Problem
+from loopscan.model.payloads import storable
+from loopscan.model.problems import FileCounts, PassedOver, Problem
 
 _LOOKS_LIKE_A_LOG = re.compile(
     rb'"(?:role|tool_calls|call_id|parentId|parentUuid|resourceSpans|step_id|previous_response_id)"\s?:'
@@ -56,6 +57,7 @@ class UnitReader:
                 self.files.failed += 1
             else:
                 self.files.passed_over += 1
+                self.files.passed_over_files.append(PassedOver(storable(file.path), "no agent log"))
         yield
 
     def sessions(self) -> Iterator[Session]:
@@ -122,10 +124,19 @@ class UnitReader:
         return False
 
     def _classify_store(self, blob: Blob, must_be_log: bool) -> bool:
-        from loopscan.ingest.containers.sqlite import read_store
+        from loopscan.ingest import moving_openclaw_store, moving_sdk_store
+        from loopscan.ingest.containers.sqlite import Database
 
         try:
-            filed = [self._file(document) for document in read_store(blob, self.problems)]
+            database, filed = Database(blob, self.problems), []
+            moving = {"openclaw": moving_openclaw_store.STORE, "chat": moving_sdk_store.STORE}
+            for rank, format in enumerate(formats()):
+                if (store := format.store or moving.get(format.id)) and (tables := store.tables(database.columns)):
+                    database.allow(tables)
+                    for document in store.documents(database):
+                        document.proof = next(document.head(), {})
+                        self._documents.setdefault((rank, format), []).append(document)
+                        filed.append(True)
             if must_be_log and not any(filed):
                 raise Unreadable(_no_log("a SQLite database with no transcripts"))
         except Exception as error:

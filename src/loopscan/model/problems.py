@@ -11,8 +11,16 @@ class Problem(Struct, gc=False):
     """False for damage that is normal, such as the half-written last line of a live file."""
 
 
+class PassedOver(Struct, gc=False, array_like=True):
+    """A file in a folder or an archive that is no agent log."""
+
+    source: str
+    reason: str
+
+
 class FileCounts(Struct, gc=False, array_like=True):
     read: int = 0
     passed_over: int = 0
     failed: int = 0
     cached: int = 0
+    passed_over_files: list[PassedOver] = []

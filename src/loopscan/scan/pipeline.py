@@ -17,6 +17,7 @@ from loopscan.model.problems import FileCounts
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
+from loopscan.outputs import Inputs
 from loopscan.redact.redactor import Redactor
 from loopscan.scan.cache import Cache
 from loopscan.scan.server_logs import explain_dumps
@@ -47,7 +48,8 @@ def scan(
                 units[group[0]], results[group[0]] = unit, result
 
         total = Results(by_session=[], problems=found.problems, files=FileCounts(), settings=settings)
-        total.files.passed_over, total.files.failed = found.passed_over, len(found.problems)
+        total.files.passed_over, total.files.failed = len(found.passed_over), len(found.problems)
+        total.files.passed_over_files = found.passed_over
         redactor = Redactor()
         for index, result in enumerate(results):
             _collect(total, result, index, redactor)
@@ -55,6 +57,16 @@ def scan(
     if cache:
         cache.save()
     return total, units
+
+
+def inputs_of(results: Results, units: list[Unit]) -> Inputs:
+    """Every file that a scan was given or came across. Call it before the working directory changes."""
+    inputs = Inputs()
+    inputs.add(*(file.path for unit in units if unit.named for file in unit.files))
+    inputs.add_found(file.path for unit in units for file in unit.files + unit.sides)
+    inputs.add_found(each.source for each in results.files.passed_over_files)
+    inputs.add_found(problem.source for problem in results.problems)
+    return inputs
 
 
 def _scan_units(
@@ -110,5 +122,6 @@ def _collect(total: Results, result: UnitResult, unit: int, redactor: Redactor) 
     files, more = total.files, result.files
     files.read += more.read
     files.passed_over += more.passed_over
+    files.passed_over_files += more.passed_over_files
     files.failed += more.failed
     files.cached += more.cached

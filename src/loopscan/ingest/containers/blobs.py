@@ -103,6 +103,11 @@ class Unpacker:
             raise Unreadable(f"unpacks to more than the limit for its size; stopped at {self._unpacked >> 20} MiB")
 
 
+def as_bytes(value: Any) -> bytes:
+    """A database value as a record."""
+    return value if isinstance(value, bytes) else b"null" if value is None else str(value).encode()
+
+
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
     for blob in Unpacker().unpack(Blob("", data)):
