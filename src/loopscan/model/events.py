@@ -186,6 +186,8 @@ class Session(Struct, gc=False):
     """The harness's own records by position, for replaying its guard."""
     gaps: list[str] = []
     """What this log cannot show."""
+    unread: list[tuple[Origin, int, str]] = []
+    """Where something that may hold a turn or a call was not understood, and what it was."""
 
     def run_of(self, event: Event) -> int:
         return bisect_right(self.runs, event.step, key=lambda run: run.step) - 1

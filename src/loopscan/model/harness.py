@@ -9,7 +9,8 @@ from loopscan.model.wording import GENERAL, Topic
 
 Effect = Literal[
     "read",  # looks, thinks or plans, and changes nothing
-    "change",  # may change something; also whatever is not known
+    "run",  # may or may not change something, as a script or an unknown tool
+    "change",
     "send",  # has an effect that doubles when it is repeated
     "wait",  # lets time pass
     "poll",  # asks after a job
@@ -33,6 +34,11 @@ Advice = Literal[
     "rate-limit",
     "timeout",
     "server",
+    # For a cause
+    "forced-tool-choice",
+    "guard-ignored",
+    "unlisted-name-ends-response",
+    "invented-names",
 ]
 
 
@@ -46,6 +52,8 @@ class Harness:
     """Calling one is the agent's answer."""
     inner_calls: Mapping[str, Callable[[Any], list[tuple[str, Any]]]] = field(default_factory=dict)
     """For a tool that only carries other calls, such as a script: from its arguments to their names and arguments."""
+    self_reports: frozenset[str] = frozenset()
+    """Tools that report on the agent itself, so that asking is what changes their numbers."""
     texts: Mapping[Topic, tuple[str, ...]] = field(default_factory=dict)
     """Patterns for its own messages, beyond the general ones."""
     remedies: Mapping[Advice, str] = field(default_factory=dict)
@@ -66,6 +74,7 @@ class Harness:
         return Harness(
             tools=self.tools,
             effects=self.effects,
+            self_reports=self.self_reports,
             final_tools=frozenset(name for each in every for name in each.final_tools),
             inner_calls={name: unpack for each in every for name, unpack in each.inner_calls.items()},
             texts={t: tuple(dict.fromkeys(p for each in every for p in each.texts.get(t, ()))) for t in GENERAL},
