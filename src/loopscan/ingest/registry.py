@@ -38,6 +38,7 @@ _MODULES = (
     "dataclaw",
     "atif",
     "otel.traces",
+    "event_frame",
     "excerpt",
     "ogx_log",
     "api.exchanges",
