@@ -22,7 +22,10 @@ _SAMPLES = (
     Usage(output_tokens=_TOKENS),
     Usage(input_tokens=_TOKENS, cache_read_tokens=_TOKENS),
     Usage(input_tokens=_TOKENS, cache_write_tokens=_TOKENS),
+    Usage(input_tokens=_TOKENS, cache_write_tokens=_TOKENS, cache_write_1h_tokens=_TOKENS),
 )
+_BEDROCK_ID = {"regex": r"^(?:[a-z-]+\.){1,2}[a-z]"}
+"""A region and a maker before the name, as in us.anthropic.claude-sonnet-4-5-20250929-v1:0."""
 
 
 class PriceTableHook(BuildHookInterface):
@@ -40,9 +43,12 @@ def _table() -> dict[str, Any]:
         "licence": source.read_text("licenses/LICENSE"),
         "priced_at": noon.isoformat(),
         "providers": [
-            [asdict(provider.model_match), _models(provider, providers, noon)]
-            for provider in providers.values()
-            if provider.model_match
+            [_BEDROCK_ID, _models(providers["aws"], providers, noon)],
+            *(
+                [asdict(provider.model_match), _models(provider, providers, noon)]
+                for provider in providers.values()
+                if provider.model_match
+            ),
         ],
     }
 

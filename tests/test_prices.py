@@ -29,9 +29,10 @@ def costs(models):
 
 
 def list_price(model):
+    provider = "aws" if re.match(r"([a-z-]+\.){1,2}[a-z]", model.lower()) else None
     for name in model, re.sub(r"(\d)\.(\d)", r"\1-\2", model):
         try:
-            return float(calc_price(USED, name, genai_request_timestamp=PRICED_AT).total_price)
+            return float(calc_price(USED, name, provider_id=provider, genai_request_timestamp=PRICED_AT).total_price)
         except LookupError:
             continue
     return None
@@ -39,6 +40,7 @@ def list_price(model):
 
 def test_every_listed_model_costs_what_the_library_says():
     listed = {model.id.rpartition("/")[2] for provider in get_snapshot().providers for model in provider.models}
+    listed = {id for id in listed if not re.search(r"[:-]free$|:(latest|\d+b)", id)}
     expected = {name: list_price(name) for id in sorted(listed) for name in (id, id.upper(), f"{id}-20250807")}
     assert sum(map(bool, expected.values())) > 500 and None in expected.values()
     assert costs(expected) == pytest.approx(expected, abs=1e-6)
@@ -47,3 +49,17 @@ def test_every_listed_model_costs_what_the_library_says():
 def test_a_gateway_s_spelling_has_the_same_price():
     [price] = set(costs(["claude-sonnet-4-5", "openrouter/anthropic/claude-sonnet-4.5"]).values())
     assert price > 0
+
+
+def test_free_tiers_and_local_models_get_no_list_price():
+    models = "deepseek/deepseek-chat:free", "ollama/deepseek-chat", "gpt-oss:20b", "/models/deepseek-chat"
+    paid, *others = costs(["deepseek/deepseek-chat", *models]).values()
+    assert paid > 0 and set(others) == {None}
+
+
+def test_a_bedrock_id_has_the_price_of_its_region():
+    model = "anthropic.claude-sonnet-4-5-20250929-v1:0"
+    anywhere, regional, arn = costs(
+        [f"global.{model}", f"bedrock/us.{model}", f"arn:aws:bedrock:us-east-1:1:inference-profile/us.{model}"]
+    ).values()
+    assert regional == arn == pytest.approx(anywhere * 1.1, rel=1e-3)

@@ -6,7 +6,7 @@ from math import fsum, sqrt
 from typing import NamedTuple
 
 from loopscan.model.findings import Finding
-from loopscan.model.payloads import Json
+from loopscan.model.payloads import Json, iso
 from loopscan.model.results import Results
 
 _Z = 1.96  # 95 % confidence
@@ -29,9 +29,11 @@ def roll_up(results: Results) -> Json:
     by_model, by_agent, by_day = (defaultdict[str, int](int) for _ in range(3))
     for session, result in enumerate(results.by_session):
         agent = result.summary.agent or _UNKNOWN
-        for group in result.summary.run_groups:
+        for group in result.summary.subtotals:
+            if not group.runs:
+                continue
             by_model[group.model or _UNKNOWN] += group.runs
-            by_day[group.day or _UNKNOWN] += group.runs
+            by_day[(iso(group.time) or _UNKNOWN)[:10]] += group.runs
             by_agent[agent] += group.runs
         for finding in result.findings:
             if finding.severity != "info":

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from loopscan.model.costs import Spend
+from loopscan.model.events import Usage
 from loopscan.model.payloads import Json
 from loopscan.model.settings import Price
 
@@ -15,16 +16,33 @@ _TABLE = Path(__file__).with_name("list_prices.json")
 """Written by `hatch_build.py`."""
 
 
-def estimate(spend: Spend, configured: dict[str, Price]) -> float | None:
-    price = configured.get(spend.model) or _list_price(spend.model)
-    if price is None:
-        return None
-    fresh = max(0, spend.input - spend.cache_read - spend.cache_write)
+Parts = tuple[float, float, float, float]
+"""Dollars for fresh input, output, cache reads and cache writes."""
+
+_LOCAL_PROVIDERS = r"(?:ollama|lm[-_ ]?studio|(?:hosted[-_])?vllm|llama[-_.]?cpp|llamafile|sglang|mlx|local)"
+_NOT_BILLED = rf"[:-]free$|^(?:[/~.]|[a-z]:\\)|\.gguf$|:(?:latest|cloud|[\d.x]+[bm])\b|(?:^|/){_LOCAL_PROVIDERS}[\w-]*/"
+"""A free tier, a path to weights, one of Ollama's tags, or a route to one's own server."""
+
+
+def charge(usage: Usage, price: Price) -> Parts:
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write
+    hour = write if price.cache_write_hour is None else price.cache_write_hour
     return (
-        fresh * price.input + spend.cache_read * read + spend.cache_write * write + spend.output * price.output
-    ) / 1e6
+        max(0, usage.input - usage.cache_read - usage.cache_write) * price.input / 1e6,
+        usage.output * price.output / 1e6,
+        usage.cache_read * read / 1e6,
+        ((usage.cache_write - usage.cache_write_hour) * write + usage.cache_write_hour * hour) / 1e6,
+    )
+
+
+def price_of(model: str, provider: str, configured: dict[str, Price]) -> Price | None:
+    return configured.get(model) or _list_price(model, provider)
+
+
+def estimate(spend: Spend, configured: dict[str, Price]) -> float | None:
+    price = price_of(spend.model, "", configured)
+    return sum(charge(Usage(spend.input, spend.output, spend.cache_read, spend.cache_write), price)) if price else None
 
 
 @cache
@@ -33,7 +51,9 @@ def _providers() -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _list_price(model: str) -> Price | None:
+def _list_price(model: str, provider: str) -> Price | None:
+    if re.search(_NOT_BILLED, model[:300].lower()) or re.match(_LOCAL_PROVIDERS, provider.lower()):
+        return None
     # Gateways put a route before the name, spell Claude's versions with a dot, and leave the dashes out of dates.
     bare = model.rpartition("/")[2][:100].lower()
     for name in dict.fromkeys((bare, re.sub(r"(\d)\.(\d)", r"\1-\2", bare))):

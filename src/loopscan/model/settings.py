@@ -29,6 +29,7 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
     output: Positive
     cache_read: Positive | None = None
     cache_write: Positive | None = None
+    cache_write_hour: Positive | None = None
 
 
 class Provider(Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,6 +38,13 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True):
     base_url: str
     key_env: str = ""
     models: tuple[str, ...] = ()
+
+
+class Dismissal(Struct, frozen=True, forbid_unknown_fields=True):
+    """A finding, or a group of them, that someone has looked at and wants to hear no more of."""
+
+    id: Annotated[str, Meta(min_length=1)]
+    reason: Annotated[str, Meta(min_length=1)]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,3 +58,16 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     redact: Redaction = "secrets"
     prices: dict[str, Price] = {}
     providers: dict[str, Provider] = {}
+    dismiss: tuple[Dismissal, ...] = ()
+
+    @property
+    def by_second(self) -> bool:
+        return False
+
+
+class SettingsBySecond(Settings, frozen=True, tag=True):
+    """For a scan whose time filter cuts through a day. Others add up turns by day, which keeps their results small."""
+
+    @property
+    def by_second(self) -> bool:
+        return True

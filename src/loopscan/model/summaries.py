@@ -7,14 +7,6 @@ from loopscan.model.findings import Finding
 from loopscan.model.payloads import iso
 
 
-class RunGroup(Struct, gc=False, array_like=True):
-    """How many of a session's runs began on one model and day."""
-
-    model: str
-    day: str
-    runs: int
-
-
 class SessionSummary(Cost, gc=False, array_like=True):
     id: str
     source: str
@@ -24,7 +16,6 @@ class SessionSummary(Cost, gc=False, array_like=True):
     calls: int
     turns: int
     runs: int
-    run_groups: list[RunGroup]
     start: float | None
     end: float | None
     provider: str | None
@@ -50,3 +41,5 @@ class SessionResult(Struct, gc=False, array_like=True):
     unit: int = 0
     """Which of the scan's units holds the session, and at which place in it."""
     place: int = 0
+    continued: list[Finding] = []
+    """Findings that began outside a filter, with the part of their waste and their run that is inside it."""

@@ -50,7 +50,7 @@ def _fields(record: Any, names: tuple[str, ...]) -> Json:
 
 
 def _cost(cost: Cost) -> Json:
-    return _fields(cost, _COST) | {"unpriced_models": [spend.model for spend in cost.unpriced]}
+    return _fields(cost, _COST) | {"unpriced_models": cost.unpriced}
 
 
 def _finding(finding: Finding, summary: SessionSummary, known: bool) -> Json:
