@@ -79,7 +79,7 @@ def test_rules_that_came_with_later_releases():
     churn = [User(), *(Call("edit", {"n": n % 3}, "bad", details={"status": "error"}) for n in range(15))]
     assert (points(churn, "--release", "7.35")[0], points(churn)[0]) == (NEVER, 11)
     batch = [User(), Turn([read("/a")] * 25)]
-    assert (points(batch, "--release", "7.35")[1], points(batch)[1]) == (21, 1)
+    assert (points(batch, "--release", "7.35")[1], points(batch)[1]) == (21, 21)
     compacted = [User(), Fail(), Compaction(), *[read("/a")] * 4]
     assert (points(compacted, "--release", "4.26")[1], points(compacted, "--release", "5.7")[1]) == (NEVER, 3)
 
@@ -101,3 +101,45 @@ def test_tuning_recommends_only_what_the_release_honours_and_spares_healthy_runs
     assert "criticalThreshold: 5" in tuned["recommendation"]["snippet"]
     newest = cli("replay", logs).words
     assert "enabled: true" in newest and "criticalThreshold" not in newest
+
+
+ON = "{loopDetection: {enabled: true}}"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"c": f"{{agents: {{entries: {{Ops: {{tools: {ON}}}}}}}}}"},
+        {"c": "{tools: {$include: './parts/tools.json5'}}", "parts/tools.json5": ON},
+        {"c": "{$include: ['a', 'b']}", "a": "{tools: {loopDetection: {enabled: false}}}", "b": f"{{tools: {ON}}}"},
+        {"c": f"{{$include: 'a', tools: {ON}}}", "a": "{tools: {loopDetection: {enabled: false}}}"},
+        {"c": "{agents: {$include: 'in/a'}}", "in/a": "{entries: {ops: {tools: {$include: 'b'}}}}", "in/b": ON},
+        {"c": "{agents: {list: {$include: 'a'}}}", "a": f"[{{id: 'ops', tools: {ON}}}]"},
+        {"c": f"{{models: {{$include: 'keys-that-were-not-copied'}}, tools: {ON}}}"},
+    ],
+)
+def test_the_guard_is_found_wherever_the_config_switches_it_on(files):
+    log = save(writers.openclaw(loop(30)), "agents/ops/sessions/a.jsonl")
+    assert replayed(log, "--config", save_all(files, "config") / "c")[0]["blocked_at"] == 22
+
+
+@pytest.mark.parametrize(("name", "cause"), [("c", "circle"), ("gone", "gone: No such file")])
+def test_an_include_that_cannot_be_followed_is_an_error(name, cause):
+    ran = cli("replay", FIXTURES / "exec-loop.jsonl", "--config", save(f"{{$include: '{name}'}}", "c"))
+    assert ran.code == 2 and cause in ran.words
+
+
+def test_failures_with_nothing_but_the_exit_code_note_do_not_add_up():
+    greps = [User(), *(sh(f"grep name{n} notes", "\n\n(Command exited with code 1)", 1) for n in range(25))]
+    assert points(greps) == (NEVER, NEVER)
+
+
+@pytest.mark.parametrize(("release", "ended_at"), [("7.35", NEVER), ("9.6", 23)])
+def test_the_second_block_ends_the_run(release, ended_at):
+    [replay] = replayed(save(writers.openclaw(loop(30))), "--release", release)
+    assert (replay["blocked_at"], replay["ended_at"]) == (22, ended_at)
+
+
+def test_a_loop_inside_one_message_is_blocked_at_the_call_that_trips_the_guard():
+    told = cli("analyze", save(writers.openclaw([User(), Turn([read("/a")] * 25)]))).words
+    assert "refused the whole message that holds call 21 of this loop" in told

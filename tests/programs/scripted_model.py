@@ -20,10 +20,10 @@ class Shell:
 
 @dataclass(frozen=True)
 class Tool:
-    """A call by name, whether or not the client offers it."""
+    """A call by name, whether or not the client offers it. Text for arguments makes a custom tool call of Responses."""
 
     name: str
-    arguments: dict
+    arguments: dict | str
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,15 @@ def _chat(reply):
 def _responses(reply):
     part = {"type": "output_text", "text": reply.text, "annotations": []}
     items = [
-        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": json.dumps(arguments)}
+        {"type": "custom_tool_call", "id": f"ctc_{id}", "call_id": id, "name": name, "input": arguments}
+        if isinstance(arguments, str)
+        else {
+            "type": "function_call",
+            "id": f"fc_{id}",
+            "call_id": id,
+            "name": name,
+            "arguments": json.dumps(arguments),
+        }
         for id, name, arguments in reply.calls
     ] or [{"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "content": [part]}]
     items = [item | {"status": "completed"} for item in items]
@@ -172,9 +180,9 @@ def _responses(reply):
         place = {"output_index": index, "item_id": item["id"]}
         empty = {"arguments": ""} if reply.calls else {"content": []}
         events.append(place | {"type": "response.output_item.added", "item": item | empty})
-        if reply.calls:
+        if "arguments" in item:
             events.append(place | {"type": "response.function_call_arguments.delta", "delta": item["arguments"]})
-        else:
+        elif "content" in item:
             place |= {"content_index": 0}
             events.append(place | {"type": "response.content_part.added", "part": part | {"text": ""}})
             events.append(place | {"type": "response.output_text.delta", "delta": reply.text})

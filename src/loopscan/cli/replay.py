@@ -44,7 +44,8 @@ def replay(
 
     from loopscan.analytics.selection import Selection
     from loopscan.cli import replay_output, shared
-    from loopscan.replay.releases import GuardSettings, parse_release, read_config
+    from loopscan.replay.openclaw_config import read_config
+    from loopscan.replay.releases import GuardSettings, parse_release
     from loopscan.replay.sessions import Guards
     from loopscan.scan.workers import Workers
 

@@ -65,6 +65,8 @@ def _story(replay: Replay) -> str:
         parts.append(f"Never blocks: {replay.why_not}.")
     elif not replay.healthy_runs_cut:
         parts.append("Refuses no call.")
+    if replay.ended_at:
+        parts.append(f"Ends the run at call {replay.ended_at}.")
     if replay.saved.calls:
         cost = f" and {phrases.money(replay.saved)}" if replay.saved.cost_usd else ""
         parts.append(f"Saves up to {phrases.plural(replay.saved.calls, 'call')}{cost}.")

@@ -4,20 +4,16 @@ from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from loopscan.model.events import Session
 from loopscan.replay import releases
 from loopscan.replay.records import Record
 from loopscan.replay.releases import GuardSettings, Version
+from loopscan.replay.verdicts import Verdict
 
 _CHURN_CALLS, _CHURN_REPEATS = 10, 3
-
-
-class Verdict(NamedTuple):
-    record: Record
-    blocks: bool
-    rule: str
 
 
 def verdicts(session: Session, records: list[Record], settings: GuardSettings, version: Version) -> list[Verdict]:
@@ -30,36 +26,54 @@ def verdicts(session: Session, records: list[Record], settings: GuardSettings, v
             found += _judge_all(list(scope), settings, version)
     if settings.enabled is not False and version >= releases.POST_COMPACTION_GUARD:
         found += _after_compactions(session, records, settings.after_compaction)
-    return sorted(found, key=lambda verdict: verdict.record.position)
+    return sorted(found, key=lambda verdict: verdict.position)
 
 
 def _judge_all(records: list[Record], settings: GuardSettings, version: Version) -> Iterator[Verdict]:
     history: deque[Record] = deque(maxlen=settings.history)
-    together = version >= releases.FIXED_THRESHOLDS
-    for _, group in groupby(records, lambda record: record.turn if together else record.position):
-        batch, judged, siblings = list(group), [], Counter[int]()
-        for record in batch:
-            if verdict := _judge(record, history, siblings[record.signature], settings, version):
-                judged.append(verdict)
-            siblings[record.signature] += 1
-        if blocking := next((verdict for verdict in judged if verdict.blocks), None):
-            yield from (Verdict(record, True, blocking.rule) for record in batch)
+    if version >= releases.FIXED_THRESHOLDS:
+        yield from _judge_by_message(records, history, settings, version)
+        return
+    for record in records:
+        if verdict := _judge(record, history, settings, version):
+            yield verdict
+        if not (verdict and verdict.blocks):
+            history.append(record)
+
+
+def _judge_by_message(
+    run: list[Record], history: deque[Record], settings: GuardSettings, version: Version
+) -> Iterator[Verdict]:
+    """One critical call refuses its whole message, and the second such message ends the run."""
+    has_refused = False
+    for _, group in groupby(run, lambda record: record.turn):
+        message, projected, warnings = list(group), list(history), []
+        for record in message:
+            verdict = _judge(record, projected, settings, version)
+            if verdict and verdict.blocks:
+                yield verdict._replace(action="end" if has_refused else "refuse", message_step=message[0].step)
+                if has_refused:
+                    return
+                has_refused = True
+                history.extend(_refused(each) for each in message if each.signature == record.signature)
+                break
+            warnings += [verdict] if verdict else []
+            projected.append(_refused(record))
         else:
-            yield from judged
-            history.extend(batch)
+            yield from warnings
+            history.extend(message)
 
 
-def _judge(
-    call: Record, history: Sequence[Record], siblings: int, s: GuardSettings, version: Version
-) -> Verdict | None:
+def _refused(record: Record) -> Record:
+    return replace(record, outcome=None, failure=None, is_missing_tool=False, is_refused=True)
+
+
+def _judge(call: Record, history: Sequence[Record], s: GuardSettings, version: Version) -> Verdict | None:
     same = [record for record in history if record.signature == call.signature]
-    if not (same or siblings or call.is_fruitless or (history and history[-1].failure)):
-        return None
-    outcomes = [record.outcome for record in reversed(same) if record.outcome is not None]
-    streak = len(list(takewhile(lambda outcome: outcome == outcomes[0], outcomes))) + siblings
     is_modern = version >= releases.FIXED_THRESHOLDS
-    if is_modern and call.tool == "exec":
-        streak = max(streak, _failure_streak(call, history))
+    streak = max(_streak(same), _failure_streak(call, history) if is_modern and call.tool == "exec" else 0)
+    if not (same or streak or call.is_fruitless):
+        return None
     missing = len(
         list(takewhile(lambda record: record.tool == call.tool and record.is_missing_tool, reversed(history)))
     )
@@ -76,7 +90,23 @@ def _judge(
         ("argument_churn", False, is_modern and _churn(call, history) >= _CHURN_CALLS),
         ("generic_repeat", False, generic and len(same) >= s.warning),
     )
-    return next((Verdict(call, blocks, rule) for rule, blocks, holds in rules if holds), None)
+    for rule, blocks, holds in rules:
+        if holds:
+            return Verdict(call.position, call.run, call.step, "refuse" if blocks else "warn", rule)
+    return None
+
+
+def _streak(same: list[Record]) -> int:
+    """The latest calls that came out alike, with the refusals among and after them."""
+    count, refused, latest = 0, 0, None
+    for record in reversed(same):
+        if record.is_refused:
+            refused += 1
+        elif record.outcome is not None:
+            if latest not in (None, record.outcome):
+                break
+            count, refused, latest = count + refused + 1, 0, record.outcome
+    return count or refused
 
 
 def _ping_pong(call: Record, history: Sequence[Record]) -> tuple[int, bool]:
@@ -91,13 +121,15 @@ def _ping_pong(call: Record, history: Sequence[Record]) -> tuple[int, bool]:
 
 def _failure_streak(call: Record, history: Sequence[Record]) -> int:
     """Adjacent exec failures that read the same, whatever their arguments."""
-    count, has_left = 0, False
-    for record in reversed(history):
-        is_own = record.signature == call.signature
-        if record.failure is None or record.failure != history[-1].failure or (has_left and is_own):
-            break
-        has_left |= not is_own and count > 0 and history[-count].signature == call.signature
-        count += 1
+    count, refused, latest, has_left = 0, 0, None, False
+    for record in takewhile(lambda record: record.tool == call.tool, reversed(history)):
+        if record.is_refused:
+            refused += 1
+        elif record.outcome is not None:
+            is_own = record.signature == call.signature
+            if record.failure is None or latest not in (None, record.failure) or (has_left and is_own):
+                break
+            count, refused, latest, has_left = count + refused + 1, 0, record.failure, has_left or not is_own
     return count
 
 
@@ -105,6 +137,8 @@ def _churn(call: Record, history: Sequence[Record]) -> int:
     outcomes: dict[int, int | None] = {}
     seen: Counter[int] = Counter()
     for record in reversed(history):
+        if record.tool == call.tool and record.outcome is None:
+            continue
         if record.tool != call.tool or not record.is_fruitless:
             break
         if outcomes.setdefault(record.signature, record.outcome) != record.outcome:
@@ -126,7 +160,7 @@ def _after_compactions(session: Session, records: list[Record], window: int) -> 
                 start = bisect_right(records, marker.step, key=lambda record: record.step)
                 first = [record for record in records[start : start + window] if record.run == index]
                 if len(first) == window and len({(record.signature, record.outcome) for record in first}) == 1:
-                    yield Verdict(first[-1], True, "compaction_loop_persisted")
+                    yield Verdict(first[-1].position, index, first[-1].step, "end", "compaction_loop_persisted")
 
 
 def why_not_blocked(loop: list[Record], settings: GuardSettings, version: Version) -> str:

@@ -32,8 +32,8 @@ _DELIVERY_FIELDS = frozenset(
 )
 _WRAPPER_ID = re.compile(rb'(?<=EXTERNAL_UNTRUSTED_CONTENT id=)\\{1,7}"[0-9a-f]{16}')
 _FAILURE_NOISE = re.compile(
-    r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d(?:\.\d{1,9})?|(?:attempt|retry|p?pid)\W{0,3}\d{1,9}"
-    r"|\b\d{1,9}(?:\.\d{1,9})? ?m?s\b",
+    r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:z|[+-]\d\d:\d\d)?|\d\d?:\d\d:\d\d(?:\.\d{1,6})?"
+    r"|\b(?:attempt|retry|p?pid)\b[\s#:=]{0,9}\d+|\b\d{1,20}(?:\.\d{1,20})?\s?(?:[num]?s|seconds?|minutes?|hours?)\b",
     re.I,
 )
 
@@ -52,7 +52,9 @@ class Record(Struct, gc=False):
     is_fruitless: bool
     """It threw, or wrote nothing."""
     failure: int | None
-    """For a failed exec: its output without clocks and counters."""
+    """For an exec that failed with some output: that output without clocks and counters."""
+    is_refused: bool = False
+    """By the replayed guard. So far as it knows, the same goes for the earlier calls of the message being judged."""
 
 
 def records_of(session: Session, version: Version, runs: set[int] | None = None) -> list[Record]:
@@ -82,8 +84,9 @@ def _record(position: int, run: int, call: Call, logged: Buffer, version: Versio
             ("threw", details.get("error", text)) if threw else _outcome(tool, action, details, text, version)
         )
         outcome = xxh3_64_intdigest(_WRAPPER_ID.sub(b"", parts) if version >= releases.FIXED_THRESHOLDS else parts)
-    output = string(details.get("aggregated")).strip()
-    failed = tool == "exec" and call.exit_code and output and not details.get("timedOut")
+    output = string(details.get("aggregated")).strip() or text
+    has_output = output not in ("", f"(Command exited with code {call.exit_code})")
+    failed = tool == "exec" and call.exit_code and has_output and not details.get("timedOut")
     return Record(
         position,
         run,
@@ -95,7 +98,7 @@ def _record(position: int, run: int, call: Call, logged: Buffer, version: Versio
         tool == "command_status" or (tool == "process" and action in ("poll", "log")),
         threw and harness.says("unknown-tool").opens(text) is not None,
         threw or wrote_nothing,
-        _hashed(call.exit_code, _FAILURE_NOISE.sub("", output)) if failed else None,
+        _hashed(details.get("status"), call.exit_code, _FAILURE_NOISE.sub("#", output)) if failed else None,
     )
 
 

@@ -1,16 +1,12 @@
 """OpenClaw's releases, as far as its loop guard changed between them, and the guard's settings."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from loopscan.config import read_text
-from loopscan.errors import LoopscanError
 from loopscan.model.events import Session
-from loopscan.model.payloads import Json, dig, obj, objects
 
 Version = tuple[int, int, int]
 
@@ -23,7 +19,7 @@ POST_COMPACTION_GUARD: Version = 2026, 5, 7
 GENERIC_RULE_BLOCKS: Version = 2026, 5, 12
 STABLE_SEND_OUTCOMES: Version = 2026, 6, 11
 FIXED_THRESHOLDS: Version = 2026, 8, 1
-"""Also brings the churn rule, the streak of exec failures, and judging a message's calls together."""
+"""Also brings the churn rule, the streak of exec failures, judging a message's calls together, and ending a run."""
 
 _VERSION = re.compile(r"v?(?:(20\d\d)\.)?(\d{1,2})\.(\d{1,3})(?:-.*)?")
 
@@ -72,34 +68,3 @@ NUMBER_KEYS = {
     "breaker": "globalCircuitBreakerThreshold",
     "unknown_tool": "unknownToolThreshold",
 }
-_SWITCH_KEYS = {"generic": "genericRepeat", "polls": "knownPollNoProgress", "ping_pong": "pingPong"}
-
-
-def read_config(path: Path) -> dict[str, GuardSettings]:
-    """The settings by agent id, with the global ones under "". Nothing else in the file is kept."""
-    import json5
-
-    try:
-        config = obj(json5.loads(read_text(path)))
-    except (ValueError, RecursionError) as error:
-        # The parser's message can quote the file, which holds credentials.
-        line = re.search(r":(\d+) ", str(error))
-        raise LoopscanError(f"{path} is not valid JSON5" + (f" (line {line[1]})." if line else ".")) from None
-    shared = obj(dig(config, "tools", "loopDetection"))
-    settings = {"": _settings(shared)}
-    for agent in objects(dig(config, "agents", "list")):
-        if own := obj(dig(agent, "tools", "loopDetection")):
-            detectors = obj(shared.get("detectors")) | obj(own.get("detectors"))
-            settings[str(agent.get("id"))] = _settings(shared | own | {"detectors": detectors})
-    return settings
-
-
-def _settings(block: Json) -> GuardSettings:
-    numbers = {field: block.get(key) for field, key in NUMBER_KEYS.items()}
-    numbers["after_compaction"] = dig(block, "postCompactionGuard", "windowSize")
-    enabled = block.get("enabled")
-    return replace(
-        GuardSettings(enabled if isinstance(enabled, bool) else None),
-        **{field: value for field, value in numbers.items() if type(value) is int and value > 0},
-        **{field: False for field, key in _SWITCH_KEYS.items() if dig(block, "detectors", key) is False},
-    )

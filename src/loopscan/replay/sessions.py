@@ -14,10 +14,12 @@ from loopscan.model.events import Call, Session
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
-from loopscan.replay import releases
-from loopscan.replay.openclaw import Verdict, verdicts, why_not_blocked
+from loopscan.replay import openclaw, releases
+from loopscan.replay.advice import LoopReplay as LoopReplay
+from loopscan.replay.advice import replay_loops as replay_loops
 from loopscan.replay.records import Record, records_of
 from loopscan.replay.releases import GuardSettings, Release, release_of
+from loopscan.replay.verdicts import Verdict, loops_among, runs_of, stop_of
 
 TURN_CAPS = 10, 25, 50, 100, 200
 CALL_CAPS = 10, 25, 50, 100, 200
@@ -35,7 +37,7 @@ class Guards:
     max_tool_calls: int = 25
 
     def settings_for(self, session: Session) -> GuardSettings:
-        return self.openclaw.get(session.agent, self.openclaw[""])
+        return self.openclaw.get(session.agent.lower(), self.openclaw[""])
 
 
 class Replay(Struct, kw_only=True):
@@ -49,6 +51,7 @@ class Replay(Struct, kw_only=True):
     release_assumed: bool = False
     warned_at: int | None = None
     blocked_at: int | None = None
+    ended_at: int | None = None
     rule: str | None = None
     why_not: str | None = None
     loops: int
@@ -57,50 +60,9 @@ class Replay(Struct, kw_only=True):
     saved: Waste
 
 
-class LoopReplay(Struct):
-    """One loop under OpenClaw's guard. Positions count the loop's own calls from 1."""
-
-    release: str
-    warned_at: int | None
-    blocked_at: int | None
-    why_not: str | None
-
-    def sentence(self) -> str:
-        warning = f"warned at call {self.warned_at} and " if self.warned_at else ""
-        act = f"blocked call {self.blocked_at} of this loop" if self.blocked_at else f"let it run: {self.why_not}"
-        return f"Switched on, OpenClaw {self.release}'s guard would have {warning}{act} (an estimate)."
-
-
 def threshold_settings(critical: int) -> GuardSettings:
     """The defaults' proportions, scaled down."""
     return GuardSettings(warning=max(2, critical // 2), critical=critical, breaker=critical + max(2, critical // 2))
-
-
-def _loops(incidents: Iterable[Incident]) -> list[Incident]:
-    kinds = "loop", "unknown-tool"
-    return [each for each in incidents if each.category in kinds and each.severity != "info" and len(each.calls()) > 1]
-
-
-def replay_loops(session: Session, incidents: list[Incident]) -> list[LoopReplay | None]:
-    """For each incident, what the default guard would have done. None where it has no say."""
-    loops = _loops(incidents) if session.format == "openclaw" else []
-    if not loops:
-        return [None] * len(incidents)
-    release, settings = release_of(session), GuardSettings()
-    runs = {run for loop in loops for run in range(loop.run, (loop.last_run or loop.run) + 1)}
-    records = records_of(session, release.version, runs if release.version >= releases.PER_RUN_HISTORY else None)
-    record_at = {record.step: record for record in records}
-    verdict_at = {verdict.record.step: verdict for verdict in verdicts(session, records, settings, release.version)}
-    replays = {}
-    for loop in loops:
-        steps = [call.step for call in loop.calls()]
-        hits = [(place, verdict_at[step]) for place, step in enumerate(steps, 1) if step in verdict_at]
-        blocked = next((place for place, verdict in hits if verdict.blocks), None)
-        warned = next((place for place, verdict in hits if not verdict.blocks and place < (blocked or place + 1)), None)
-        own = [record_at[step] for step in steps if step in record_at]
-        why_not = None if blocked else why_not_blocked(own, settings, release.version)
-        replays[id(loop)] = LoopReplay(str(release), warned, blocked, why_not)
-    return [replays.get(id(incident)) for incident in incidents]
 
 
 def replay_session(
@@ -127,10 +89,7 @@ class _Trial:
     def __init__(self, session: Session, result: SessionResult, incidents: list[Incident], settings: Settings) -> None:
         self._session, self._summary, self._settings = session, result.summary, settings
         self._redactor = Redactor(settings.redact)
-        self._loops = [(loop.last_run or loop.run, loop.calls()) for loop in _loops(incidents)]
-        self._looping_runs = {
-            run for loop in _loops(incidents) for run in range(loop.run, (loop.last_run or loop.run) + 1)
-        }
+        self._loops = loops_among(incidents)
 
     def cap(self, guard: str, limit: int) -> Replay:
         """A cap ends the run, wherever it falls."""
@@ -142,34 +101,38 @@ class _Trial:
                 # If only the answer was over the cap, no call was refused.
                 first = first or next((before + n for n, c in enumerate(run.calls, 1) if c.step >= cuts[index]), None)
             before += len(run.calls)
-        stops = [cuts.get(run) for run, _ in self._loops]
+        stops = [cuts.get(loop.last_run or loop.run) for loop in self._loops]
         return replace(self._scored(guard, stops, cuts.keys()), limit=limit, blocked_at=first)
 
     def openclaw(self, records: list[Record], settings: GuardSettings, release: Release) -> Replay:
-        found = verdicts(self._session, records, settings, release.version)
-        blocks = {verdict.record.step: verdict for verdict in found if verdict.blocks}
-        stops = [next((call.step for call in calls if call.step in blocks), None) for _, calls in self._loops]
-        replay = self._scored("openclaw", stops, {verdict.record.run for verdict in blocks.values()})
-        block: Verdict | None = next(iter(blocks.values()), None)
-        warning = next((verdict for verdict in found if not verdict.blocks), None)
+        replay = self._judged("openclaw", openclaw.verdicts(self._session, records, settings, release.version))
         replay.limit = settings.as_honoured_by(release.version).critical
         replay.release, replay.release_assumed = str(release), release.assumed
-        replay.warned_at = warning.record.position if warning else None
-        replay.blocked_at = block.record.position if block else None
-        replay.rule = block.rule if block else warning.rule if warning else None
-        if block is None:
-            longest = {call.step for call in max((calls for _, calls in self._loops), key=len, default=[])}
+        if self._loops and not replay.blocked_at:
+            longest = {call.step for call in max((loop.calls() for loop in self._loops), key=len)}
             loop = [record for record in records if record.step in longest]
-            replay.why_not = (
-                why_not_blocked(loop, settings, release.version) if loop else "the session has no tool loop"
-            )
+            replay.why_not = openclaw.why_not_blocked(loop, settings, release.version)
+        return replay
+
+    def _judged(self, guard: str, verdicts: list[Verdict]) -> Replay:
+        stops = [
+            stop and (stop.message_step or stop.step) for stop in (stop_of(each, verdicts) for each in self._loops)
+        ]
+        replay = self._scored(guard, stops, {verdict.run for verdict in verdicts if verdict.blocks})
+        warning = next((verdict for verdict in verdicts if not verdict.blocks), None)
+        block = next((verdict for verdict in verdicts if verdict.blocks), None)
+        replay.warned_at = warning.position if warning else None
+        replay.blocked_at = block.position if block else None
+        replay.ended_at = next((verdict.position for verdict in verdicts if verdict.action == "end"), None)
+        replay.rule = block.rule if block else warning.rule if warning else None
+        replay.why_not = None if block or self._loops else "the session has no tool loop"
         return replay
 
     def _scored(self, guard: str, stops: list[int | None], cut_runs: Iterable[int]) -> Replay:
         """`stops` has, for each loop, the step from which it would not have gone on."""
         spared: list[list[Call]] = [
-            [call for call in calls[1:] if call.step >= stop]
-            for (_, calls), stop in zip(self._loops, stops, strict=True)
+            [call for call in loop.calls()[1:] if call.step >= stop]
+            for loop, stop in zip(self._loops, stops, strict=True)
             if stop is not None
         ]
         saved = Waste(sum(map(len, spared)))
@@ -187,6 +150,6 @@ class _Trial:
             guard=guard,
             loops=len(self._loops),
             loops_stopped=sum(map(bool, spared)),
-            healthy_runs_cut=len(set(cut_runs) - self._looping_runs),
+            healthy_runs_cut=len(set(cut_runs) - runs_of(self._loops)),
             saved=saved,
         )
