@@ -90,7 +90,7 @@ def test_an_unknown_or_partial_tool_list_proves_nothing(tools):
         ("You're out of extra usage", "quota"),
         ("429 You exceeded your current quota", "quota"),
         ("402 This request requires more credits", "quota"),
-        ("LLM idle timeout (120s): no response from model", "time"),
+        ("AgentTimeoutError: the task took over 900 s", "time"),
         ("Max turns (10) exceeded", "steps"),
         ("The next tool call(s) would exceed the tool_calls_limit of 3", "tool-calls"),
     ],

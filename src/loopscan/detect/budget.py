@@ -1,13 +1,17 @@
 """Runs that met a limit on steps, calls, tokens, context, time or money. Each episode counts once."""
 
+import re
 from collections.abc import Iterator
 
 from loopscan.detect.ending import has_answer
+from loopscan.detect.episodes import episodes
+from loopscan.detect.errors import BUDGET_KINDS, error_text
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.model.events import Event, Turn
+from loopscan.detect.verdict import verdict_on
+from loopscan.model.events import Call, Event, Turn
 from loopscan.model.harness import BudgetKind
 from loopscan.model.payloads import text_of
-from loopscan.model.wording import Topic
+from loopscan.model.wording import REQUESTED_TOKENS, Topic
 
 _SUMMARIES: dict[BudgetKind, str] = {
     "steps": "the run hit its step limit",
@@ -22,6 +26,8 @@ _RESULTS: dict[BudgetKind, Topic] = {
     "tool-calls": "tool-calls-result",
     "context": "context-result",
 }
+_LONGEST_NOTICE = 400
+"""A longer result or reply at most quotes what a harness says at a limit."""
 _CRITICAL_OVERFLOWS = 3
 _DELIBERATE_CAP = 100
 """An output cap up to this size that cuts only text was meant to."""
@@ -29,49 +35,69 @@ _DELIBERATE_CAP = 100
 
 def detect(case: Case) -> Iterator[Incident]:
     session = case.session
-    for kind, events in _stops(case).items():
-        episode: list[tuple[int, Event]] = []
-        for event in sorted(events, key=lambda event: event.step):
-            run = session.run_of(event)
-            # A run that goes well ends an episode.
-            if episode and any(
-                has_answer(session.runs[index], session.harness) for index in range(episode[-1][0] + 1, run)
-            ):
-                yield _incident(kind, episode)
-                episode = []
-            # A harness often records one stop twice, in a marker and in the message beside it.
-            if not (episode and event.step == episode[-1][1].step + 1 and type(event) is not type(episode[-1][1])):
-                episode.append((run, event))
-        yield _incident(kind, episode)
 
+    def run_went_well_between(earlier: Event, later: Event) -> bool:
+        runs = session.runs[session.run_of(earlier) + 1 : session.run_of(later)]
+        return any(has_answer(run, session.harness) for run in runs)
 
-def _stops(case: Case) -> dict[BudgetKind, list[Event]]:
-    session, harness = case.session, case.session.harness
-    found: list[tuple[BudgetKind | None, Event]] = []
-    for turn in case.cut:
-        is_capped = turn.stop == "length"
-        found.append(("output-tokens" if is_capped else harness.budget_in(turn.error), turn))
-    for call in case.notices:
-        if len(call.result) < 400:
-            text = text_of(call.result)
-            found += [(kind, call) for kind, topic in _RESULTS.items() if harness.says(topic).opens(text)]
-    for marker in session.markers:
-        if marker.kind == "error":
-            found.append((harness.budget_in(text_of(marker.text)), marker))
-        elif marker.budget or (marker.kind == "nudge" and harness.says("step-cap-notice").opens(text_of(marker.text))):
-            found.append((marker.budget or "steps", marker))
-    for run in session.runs:
-        if (
-            run.calls
-            and 30 < len((last := run.turns[-1]).said) < 125
-            and harness.says("step-cap-notice").opens(last.text)
-        ):
-            found.append(("steps", last))
     stops: dict[BudgetKind, list[Event]] = {}
-    for kind, event in found:
-        if kind:
-            stops.setdefault(kind, []).append(event)
-    return stops
+    for kind, event in _stops(case):
+        stops.setdefault(kind, []).append(event)
+    for kind, events in stops.items():
+        for episode in episodes(events, run_went_well_between):
+            yield _incident(kind, episode, case)
+
+
+def _stops(case: Case) -> Iterator[tuple[BudgetKind, Event]]:
+    session, harness = case.session, case.session.harness
+    for error, event in case.errors:
+        if error in BUDGET_KINDS and not (isinstance(event, Turn) and event.stop == "length"):
+            yield error, event
+    for turn in session.turns:
+        if turn.stop == "length":
+            yield "output-tokens", turn
+    for call in case.possible_refusals:
+        if len(call.result) < _LONGEST_NOTICE:
+            text = text_of(call.result)
+            yield from ((kind, call) for kind, topic in _RESULTS.items() if harness.says(topic).opens(text))
+    at_step_cap = harness.says("step-cap-notice").opens
+    for marker in session.markers:
+        if marker.kind != "error" and (marker.budget or (marker.kind == "nudge" and at_step_cap(text_of(marker.text)))):
+            yield marker.budget or "steps", marker
+    for run in session.runs:
+        if run.calls and len((last := run.turns[-1]).said) < _LONGEST_NOTICE and at_step_cap(last.text):
+            yield "steps", last
+
+
+def _incident(kind: BudgetKind, events: list[Event], case: Case) -> Incident:
+    count, summary = len(events), _SUMMARIES[kind]
+    if count > 1:
+        summary += f" and {count:,} requests failed on it" if kind == "quota" else f" {times(count)}"
+    incident = Incident(
+        detector="budget",
+        category="budget",
+        kind=kind,
+        run=case.session.run_of(events[0]),
+        last_run=case.session.run_of(events[-1]),
+        events=events,
+        count=count,
+        summary=summary,
+    )
+    if kind == "context":
+        incident.severity = "critical" if count >= _CRITICAL_OVERFLOWS else None
+        incident.causes = ["output-reservation"] if _is_mostly_reserved(events[0]) else []
+    elif kind == "output-tokens" and all(map(_is_deliberate, events)):
+        incident.severity = "info"
+    elif kind == "output-tokens" and (call := _cut_call_that_ran(incident, case)):
+        incident.typical, incident.causes = call, ["cut-call-ran"]
+    return incident
+
+
+def _is_mostly_reserved(overflow: Event) -> bool:
+    """Whether the error says that the room set aside for the reply was larger than the prompt."""
+    text = "" if isinstance(overflow, Call) else error_text(overflow)[:1000]
+    sizes = next(filter(None, (re.search(pattern, text) for pattern in REQUESTED_TOKENS)), None)
+    return sizes is not None and int(sizes["output"]) > int(sizes["input"])
 
 
 def _is_deliberate(event: Event) -> bool:
@@ -83,23 +109,7 @@ def _is_deliberate(event: Event) -> bool:
     )
 
 
-def _incident(kind: BudgetKind, episode: list[tuple[int, Event]]) -> Incident:
-    events, count = [event for _, event in episode], len(episode)
-    summary = _SUMMARIES[kind]
-    if count > 1:
-        summary += f" and {count:,} requests failed on it" if kind == "quota" else f" {times(count)}"
-    incident = Incident(
-        detector="budget",
-        category="budget",
-        kind=kind,
-        run=episode[0][0],
-        last_run=episode[-1][0],
-        events=events,
-        count=count,
-        summary=summary,
-    )
-    if kind == "context" and count >= _CRITICAL_OVERFLOWS:
-        incident.severity = "critical"
-    elif kind == "output-tokens" and all(map(_is_deliberate, events)):
-        incident.severity = "info"
-    return incident
+def _cut_call_that_ran(incident: Incident, case: Case) -> Call | None:
+    """The limit cuts the last call of a message."""
+    cut = [case.calls_of(turn) for turn in incident.events if isinstance(turn, Turn)]
+    return next((calls[-1] for calls in cut if calls and verdict_on(calls[-1], case.session.harness) == "ok"), None)

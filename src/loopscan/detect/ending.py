@@ -1,14 +1,45 @@
 """How a run ended."""
 
+from msgspec import Struct
+
 from loopscan.detect.effects import effect_of
 from loopscan.detect.verdict import verdict_on
 from loopscan.model.events import Call, Run
 from loopscan.model.findings import Outcome
 from loopscan.model.harness import Harness
-from loopscan.model.payloads import is_blank
+from loopscan.model.payloads import is_blank, text_of
 
 _FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete"})
 _MOVED_ON = 3
+
+
+class Ending(Struct, frozen=True, gc=False):
+    """The last step in a run at which each thing happened, or 0."""
+
+    answered_at: int
+    delivered_at: int
+    """An answer went out by tool or through the gateway."""
+    guard_stopped_at: int
+    hook_stopped_at: int
+    cut_at: int
+    """An abort or an error."""
+
+
+def ending_of(run: Run, harness: Harness) -> Ending:
+    marked = {marker.kind: marker.step for marker in run.markers}
+    last = run.turns[-1] if run.turns else None
+    errors = [(m.step, text_of(m.text)) for m in run.markers if m.kind == "error"]
+    if last and (last.error or last.stop in ("aborted", "error")):
+        errors.append((last.step + last.calls, last.error))
+    guard_stops = [step for step, text in errors if harness.says("guard-stop").within(text)]
+    sent = next((call.step for call in reversed(run.calls) if _is_message(call, harness)), 0)
+    return Ending(
+        answered_at=last.step + last.calls if last and has_answer(run, harness) else 0,
+        delivered_at=max(sent, marked.get("delivery", 0)),
+        guard_stopped_at=max([marked.get("guard-stop", 0), *guard_stops]),
+        hook_stopped_at=marked.get("hook-stop", 0),
+        cut_at=max([marked.get("abort", 0), *(step for step, _ in errors)]),
+    )
 
 
 def has_answer(run: Run, harness: Harness) -> bool:

@@ -1,16 +1,20 @@
 """What detectors are given and what they return."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from loopscan.model.events import Call, Event, Session, Turn
+from loopscan.detect.ending import Ending, ending_of
+from loopscan.detect.errors import ErrorKind, errors_in
+from loopscan.detect.triggers import tasks_of
+from loopscan.model.events import Call, Event, Marker, Session, Turn
 from loopscan.model.findings import Category, Outcome
 from loopscan.model.settings import Settings
 
 E = TypeVar("E", bound=Event)
-_MAY_BE_REFUSED = frozenset({"error", "answered"})
 
 
 class Incident(Struct, kw_only=True):
@@ -37,50 +41,53 @@ class Incident(Struct, kw_only=True):
     confidence: float | None = None
     reasons: list[str] = []
     """The evidence in our own words, under the same rule as `summary`."""
-    typical: Call | None = None
-    """The call whose result drove the incident, which is the one to quote."""
+    typical: Event | None = None
+    """The event that drove the incident, which is the one to quote."""
+    charged: list[Turn] = []
+    """The wasted turns that no other incident pays for. `explain.waste` fills it in."""
+
+    @property
+    def runs(self) -> range:
+        return range(self.run, (self.run if self.last_run is None else self.last_run) + 1)
 
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
 
 
 class Case:
-    """One session under examination, sifted once for what the detectors start from. Most lists are empty."""
-
-    __slots__ = (
-        "claimed",
-        "cut",
-        "notices",
-        "replies",
-        "session",
-        "settings",
-        "unsure",
-    )
+    """One session under examination, with what several detectors need worked out once."""
 
     def __init__(self, session: Session, settings: Settings) -> None:
         self.session = session
         self.settings = settings
         self.claimed: set[int] = set()
         """The steps of events that an earlier detector reported. No two findings claim the same call."""
-        self.replies: list[Turn] = []
+        self.replies = [turn for turn in session.turns if not turn.calls]
         """The turns with no call."""
-        self.cut: list[Turn] = []
-        """The turns that ended on an error or the output limit."""
-        self.unsure: list[Call] = []
+        self.errors: list[tuple[ErrorKind | None, Turn | Marker]] = errors_in(session)
+        """The failed requests and the harness's own errors, in order."""
+        # One harness answers a bad name through a tool called "invalid", which succeeds.
+        self.unconfirmed = [call for call in session.calls if call.status != "ok" or call.name == "invalid"]
         """The calls that are not known to have worked."""
-        self.notices: list[Call] = []
-        """Those of them whose result may be the harness speaking, not the tool."""
-        for turn in session.turns:
-            if not turn.calls:
-                self.replies.append(turn)
-            if turn.error or turn.stop == "length":
-                self.cut.append(turn)
-        for call in session.calls:
-            # One harness answers a bad name through a tool called "invalid", which succeeds.
-            if call.status != "ok" or call.name == "invalid":
-                self.unsure.append(call)
-                if _may_be_notice(call):
-                    self.notices.append(call)
+        self.possible_refusals = [call for call in self.unconfirmed if _may_be_refusal(call)]
+        """Those of them whose result may come from the harness, not the tool."""
+        self._endings: dict[int, Ending] = {}
+        self.unsure = self.unconfirmed
+        self.cut = [turn for turn in session.turns if turn.error or turn.stop == "length"]
+
+    @cached_property
+    def tasks(self) -> list[range]:
+        """For each run, the runs that work on the same prompt."""
+        return tasks_of(self.session)
+
+    def ending(self, run: int) -> Ending:
+        if run not in self._endings:
+            self._endings[run] = ending_of(self.session.runs[run], self.session.harness)
+        return self._endings[run]
+
+    def calls_of(self, turn: Turn) -> list[Call]:
+        first = bisect_right(self.session.calls, turn.step, key=lambda call: call.step)
+        return self.session.calls[first : first + turn.calls]
 
     def by_run(self, events: Iterable[E]) -> dict[int, list[E]]:
         grouped: dict[int, list[E]] = {}
@@ -89,8 +96,8 @@ class Case:
         return grouped
 
 
-def _may_be_notice(call: Call) -> bool:
-    return not call.exit_code and (call.status in _MAY_BE_REFUSED or call.name == "invalid")
+def _may_be_refusal(call: Call) -> bool:
+    return not call.exit_code and (call.status in ("error", "answered") or call.name == "invalid")
 
 
 Detector = Callable[[Case], Iterable[Incident]]

@@ -6,6 +6,7 @@ from loopscan.detect import (
     budget,
     leaked_call,
     opaque_search,
+    provider_error,
     silent_exit,
     storm,
     text,
@@ -26,9 +27,10 @@ DETECTORS: tuple[tuple[Detector, tuple[str, ...]], ...] = (
     (storm.detect, ("storm",)),
     (silent_exit.detect, ("silent-exit",)),
     (budget.detect, ("budget",)),
+    (provider_error.detect, ("provider-error",)),
 )
 NAMES = tuple(dict.fromkeys(name for _, names in DETECTORS for name in names))
-_NOT_LOOPS = ("unknown-tool", "leaked-call", "silent-exit", "budget")
+_NOT_LOOPS = ("unknown-tool", "leaked-call", "silent-exit", "budget", "provider-error")
 
 
 def enabled(settings: Settings) -> list[str]:
@@ -49,5 +51,6 @@ def incidents_in(case: Case) -> list[Incident]:
     for detector, _ in DETECTORS:
         for incident in detector(case):
             incidents.append(incident)
-            case.claimed.update([event.step for event in incident.events])
+            if incident.severity != "info":
+                case.claimed.update([event.step for event in incident.events])
     return sorted(incidents, key=lambda incident: incident.events[0].step)

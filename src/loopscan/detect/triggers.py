@@ -1,8 +1,10 @@
 """Who or what began a run."""
 
-from loopscan.model.events import Run, Trigger
+from itertools import pairwise
+
+from loopscan.model.events import Run, Session, Trigger
 from loopscan.model.harness import Harness
-from loopscan.model.payloads import Payload, head_of
+from loopscan.model.payloads import Payload, epoch, head_of
 from loopscan.model.phrases import HEAD
 from loopscan.model.wording import Topic
 
@@ -11,6 +13,8 @@ _TOPICS: dict[Trigger, Topic] = {
     "agent": "agent-prompt",
     "schedule": "scheduled-prompt",
 }
+_RETRY_SECONDS = 60
+"""The same prompt this soon after a failed request is a retry. A schedule sends it later."""
 
 
 def trigger_of(run: Run, harness: Harness) -> Trigger:
@@ -24,3 +28,20 @@ def author_of(message: Payload, harness: Harness) -> Trigger:
 
 def is_automatic(run: Run, harness: Harness) -> bool:
     return trigger_of(run, harness) != "person"
+
+
+def tasks_of(session: Session) -> list[range]:
+    """For each run, the runs that work on the same prompt: the first, its continuations and its retries."""
+    runs = session.runs
+    starts = [i for i, run in enumerate(runs) if not i or not _continues(runs[i - 1], run, session.harness)]
+    tasks = [range(start, end) for start, end in pairwise([*starts, len(runs)])]
+    return [task for task in tasks for _ in task]
+
+
+def _continues(before: Run, run: Run, harness: Harness) -> bool:
+    if trigger_of(run, harness) == "continuation":
+        return True
+    if not (before.turns and before.turns[-1].stop == "error" and run.prompt == before.prompt):
+        return False
+    failed, resent = epoch(before.turns[-1].time), epoch(run.time)
+    return not (failed and resent) or resent - failed < _RETRY_SECONDS

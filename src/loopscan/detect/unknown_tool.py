@@ -22,8 +22,8 @@ def detect(case: Case) -> Iterator[Incident]:
     given = Offer(frozenset(case.settings.tools), complete=True) if case.settings.tools else None
     harness = case.session.harness
     attempts: dict[str, list[Event]] = {}
-    notices = {call.step for call in case.notices} if case.notices else ()
-    for call in case.unsure:
+    notices = {call.step for call in case.possible_refusals} if case.possible_refusals else ()
+    for call in case.unconfirmed:
         if (call.status == "ok" and call.step not in notices) or call.status == "running" or call.exit_code:
             continue
         if (name := _unknown_name(call, given, call.step in notices, harness)) is not None:

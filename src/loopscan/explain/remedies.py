@@ -21,6 +21,14 @@ CAUSES = {
         "The calls were cut off at the output limit.",
         "Raise the output limit, or have the agent write large content in parts.",
     ),
+    "cut-call-ran": (
+        "A call that was cut off at the output limit ran all the same.",
+        "Check what that call wrote, as it may be incomplete. Do not run a call from a reply that was cut off.",
+    ),
+    "output-reservation": (
+        "More of the window was set aside for the reply than the prompt took.",
+        "Lower the output limit that each request asks for.",
+    ),
     "invalid-arguments": (
         "The tool rejected the arguments.",
         "Make the tool's error name the missing field and show a valid call, and check the provider's parser.",
@@ -77,6 +85,11 @@ _GENERAL = {
     "context": "Cap the size of tool results, and compact the history earlier.",
     "time": "Raise the timeout, or split the task.",
     "quota": "Raise the limit with the provider, and stop retrying once it is spent.",
+    "auth": "Renew the key or log in again, and check that it may use this model.",
+    "rate-limit": "Retry with a growing pause, run fewer sessions at once, or move to a higher tier.",
+    "timeout": "Check the provider's status, allow a slow model more time to answer, or name a fallback model.",
+    "server": "Check the provider's status and the network; retry with a growing pause, or name a fallback model.",
+    "rejected": "Fix what the error names: the same request will be rejected again.",
     "leaked-call": "Use the tool-call parser and chat template made for this model (vLLM: --tool-call-parser).",
     "silent-exit": "Treat an empty final reply as an error: retry it once, or tell the user.",
 }

@@ -31,6 +31,9 @@ Topic = Literal[
     "agent-prompt",
     "quiet-answer",  # means that there is nothing to say
     "step-cap-notice",
+    "promise",  # announces an action
+    "gives-up",
+    "tool-answer",  # a prompt that carries the result of a call written as text
     # The error of a turn or a run
     "refused-tool",  # with the name as a group
     "guard-stop",
@@ -44,6 +47,7 @@ Topic = Literal[
     "rate-limit",
     "timeout",
     "server",
+    "rejected",
 ]
 
 # What harnesses put in front of their own message.
@@ -54,6 +58,12 @@ _WRAPPER = (
 )
 TOOL_NAME = r"\\?['\"`]?([^\s'\"`\\,]{0,120}?)\\?['\"`]?"
 TOOL_NAME_END = r"(?=[.,;:]?(?:\s|$|[\"'<](?!\|)))"
+
+
+def _status(codes: str) -> str:
+    """An HTTP status where one stands, and not any number."""
+    return rf"(?:^\W{{0,2}}|(?:error|status|code|http)\W{{1,6}})(?:{codes})\b(?![.,]\d)"
+
 
 GENERAL: dict[Topic, Phrases] = {
     "unknown-tool": Phrases(
@@ -132,11 +142,27 @@ GENERAL: dict[Topic, Phrases] = {
     "job-ended": Phrases(
         r"\b(?:status|state)\W{1,6}(?:completed|failed|killed|exited|done|finished)\b", r"Process exited"
     ),
-    "rate-limit": Phrases(r"429\b(?<!\w429)", r"rate[ _-]?limit", r"too many requests", r"overloaded"),
     "scheduled-prompt": Phrases(),
     "continuing-prompt": Phrases(),
     "agent-prompt": Phrases(),
     "quiet-answer": Phrases(),
+    "promise": Phrases(
+        r"\b(?:I(?: will|['\u2019]ll| am going to|['\u2019]m going to| am about to)|let me) "
+        r"(?!know|remember|keep|wait|be\b|stay|stand|leave|not\b|never|make a note|bear)",
+        r"^\w{2,20}ing\b.{0,80}\b(?:now|right away)\W{0,3}$",
+        r"让我|我现在就?|我来|我马上",
+    ),
+    "gives-up": Phrases(
+        r"\bI(?: have| am|['\u2019]ve|['\u2019]m| was)?(?: been| still)? "
+        r"(?:could ?n[o'\u2019]t|can ?n?[o'\u2019]t|unable|not able|wasn['\u2019]t able|failed to|stuck|give up)",
+        r"^\W{0,3}(?:unable to|could not|failed to)",
+    ),
+    "tool-answer": Phrases(
+        r"<(?:tool_(?:response|result|output)|function_(?:results?|response)|observation)",
+        r"\[?(?:Observation|(?:Tool|Function|Execution)[ _](?:results?|output|response))\b",
+        r"```tool_output",
+        prefix=r"\s{0,9}",
+    ),
     "step-cap-notice": Phrases(
         r"You've reached the maximum number of tool-calling iterations",
         r"Now it's time you MUST give your absolute best final answer",
@@ -157,7 +183,8 @@ GENERAL: dict[Topic, Phrases] = {
         r"greater than the context length",
         r"exceeded (?:model token limit|max context length)",
         r"too many tokens(?!,? please wait| per)",
-        r"token limit exceeded",
+        r"token limit (?:exceeded|reached)",
+        r"exceed context limit",
         r"input tokens exceed the configured limit",
         r"exceeds the maximum number of tokens",
         r"reached its context window limit",
@@ -169,7 +196,7 @@ GENERAL: dict[Topic, Phrases] = {
         r"usage[ _]?limit",
         r"exceeded your current quota",
         r"insufficient[ _](?:quota|balance|credits)",
-        r"quota (?:exceeded|exhausted)(?!.{0,120}per.minute)",
+        r"quota (?:exceeded|exhausted)",
         r"out of extra usage|billing hard limit|Arrearage|余额不足",
         r"spending limit",
         r"requires more credits",
@@ -202,13 +229,13 @@ GENERAL: dict[Topic, Phrases] = {
         r"Iteration budget exhausted|stopped due to iteration limit",
     ),
     "time": Phrases(
-        r"(?:job execution|Agent|Model call) timed out",
+        r"(?:job execution|Agent) timed out",
         r"AgentTimeoutError",
         r"reasoning_deadline_exceeded",
     ),
-    "steps-result": Phrases(r"Kimi \w{1,9} web search exceeded the bounded tool-call loop", prefix=_WRAPPER),
+    "steps-result": Phrases(r"[\w ]{0,30}search exceeded the bounded tool-call loop", prefix=_WRAPPER),
     "tool-calls-result": Phrases(
-        r"Kimi \w{1,9} web search exceeded the \d{1,3}-call safety limit",
+        r"[\w ]{0,30}search exceeded the \d{1,3}-call safety limit",
         r"Tool call skipped: maximum tool calls limit",
         r"Tool call limit exceeded",
         r"Tool \S{1,120} has reached its usage limit",
@@ -216,10 +243,46 @@ GENERAL: dict[Topic, Phrases] = {
         prefix=_WRAPPER,
     ),
     "context-result": Phrases(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
-    "auth": Phrases(),
-    "timeout": Phrases(),
-    "server": Phrases(),
+    "auth": Phrases(
+        _status("40[13]"),
+        r"unauthori[sz]ed|unauthenticated|authentication[ _]?(?:error|failed)|permission_(?:error|denied)",
+        r"(?:invalid|incorrect|missing|expired|no)[ _](?:x-)?api[ _-]?key|api[ _]key (?:not valid|expired|is invalid)",
+        r"(?:OAuth|access|refresh|security) token.{0,40}(?:expired|revoked|invalid)|token refresh failed|invalid_grant",
+    ),
+    "rate-limit": Phrases(
+        _status("429"),
+        r"rate[ _-]?limit",
+        r"too many (?:requests|tokens,? please wait)",
+        r"throttl(?:ed|ing)",
+        r"resource[ _](?:has been )?exhausted",
+    ),
+    "timeout": Phrases(
+        _status("408|504|524"),
+        r"(?:request|connection|read|stream|call|operation|response) (?:has )?timed out",
+        r"(?:idle|gateway|request|read|connect|connection|headers|body|api)[ _]?time-?out|timeout[ _]?error",
+        r"ETIMEDOUT|deadline[ _]exceeded",
+    ),
+    "server": Phrases(
+        _status(r"5\d\d"),
+        r"overloaded|at capacity|high demand|server[ _]?error|internal[ _]error|\bapi_error|bad gateway",
+        r"(?:service|temporarily)[ _]?unavailable|upstream (?:connect )?error|provider returned (?:an )?error",
+        r"(?:connection|network)[ _]?(?:error|refused|reset|closed|lost|failed)|unable to connect",
+        r"ECONN(?:REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|fetch failed|socket hang up|^terminated$",
+        r"stream (?:disconnected|closed|ended)",
+    ),
+    "rejected": Phrases(
+        _status(r"4\d\d"), r"invalid_request|bad[ _]?request|not_found_error|model_not_found|content[ _]filter"
+    ),
 }
+
+REQUESTED_TOKENS = (
+    r"\((?P<input>\d{1,9}) (?:of text input|in the messages|in your prompt)\b[^()]{0,80}?\b(?P<output>\d{1,9}) "
+    r"(?:in|for) the (?:output|completion)",
+    r"exceed context limit: (?P<input>\d{1,9}) \+ (?P<output>\d{1,9})",
+    r"is too large: (?P<output>\d{1,9})\..{0,120}? has (?P<input>\d{1,9}) input tokens",
+    r"requested (?P<output>\d{1,9}) output tokens.{0,60}? (?P<input>\d{1,9}) input tokens",
+)
+"""How an overflow error divides the request between the prompt and the room for the reply."""
 
 NOT_FOUND = Phrases(r"not found", r"no (?:such|results?|match)", r"does not exist", r"404\b(?<!\w404)")
 ACKNOWLEDGEMENT = Phrases(

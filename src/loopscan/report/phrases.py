@@ -67,7 +67,8 @@ def label(finding: Finding) -> str:
 def counted(finding: Finding) -> str:
     """What the finding's `count` counts."""
     units = {"text": "repeats", "storm": "runs", "silent-exit": "runs", "leaked-call": "messages"}
-    return "stops" if finding.category == "budget" else units.get(finding.kind, "calls")
+    by_category = {"budget": "stops", "provider-error": "requests"}
+    return by_category.get(finding.category) or units.get(finding.kind, "calls")
 
 
 def verdict(finding: Finding) -> str:
@@ -75,7 +76,11 @@ def verdict(finding: Finding) -> str:
     summary = finding.summary
     if not (finding.tool and summary.startswith(finding.tool + " ")):
         summary = summary[:1].upper() + summary[1:]
-    says_it_already = (finding.category, finding.outcome) == ("budget", "budget") or finding.severity == "info"
+    says_it_already = finding.category == "provider-error" or (finding.category, finding.outcome) == (
+        "budget",
+        "budget",
+    )
+    says_it_already = says_it_already or finding.severity == "info"
     return f"{summary}." if says_it_already else f"{summary}; {_ENDINGS[finding.outcome][0]}."
 
 
