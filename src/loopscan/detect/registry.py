@@ -12,43 +12,69 @@ from loopscan.detect import (
     text,
     unknown_tool,
 )
+from loopscan.detect.errors import BUDGET_KINDS, PROVIDER_KINDS
 from loopscan.detect.incident import Case, Detector, Incident
 from loopscan.detect.loops import incidents as tool_loops
 from loopscan.errors import LoopscanError
+from loopscan.model.findings import Category
 from loopscan.model.settings import Settings
 
-# Each with the names under which it reports, which `--select` and `--ignore` take.
-DETECTORS: tuple[tuple[Detector, tuple[str, ...]], ...] = (
-    (unknown_tool.detect, ("unknown-tool",)),
-    (leaked_call.detect, ("leaked-call",)),
-    (opaque_search.detect, ("no-progress", "budget")),
-    (tool_loops.detect, ("repeat", "cycle", "no-progress", "side-effect", "busy-wait")),
-    (text.detect, ("text",)),
-    (storm.detect, ("storm",)),
-    (silent_exit.detect, ("silent-exit",)),
-    (budget.detect, ("budget",)),
-    (provider_error.detect, ("provider-error",)),
+DETECTORS: tuple[Detector, ...] = (
+    unknown_tool.detect,
+    leaked_call.detect,
+    opaque_search.detect,
+    tool_loops.detect,
+    text.detect,
+    storm.detect,
+    silent_exit.detect,
+    budget.detect,
+    provider_error.detect,
 )
-NAMES = tuple(dict.fromkeys(name for _, names in DETECTORS for name in names))
-_NOT_LOOPS = ("unknown-tool", "leaked-call", "silent-exit", "budget", "provider-error")
+# Each name under which an incident is reported, with its category and kinds.
+_REPORTS: dict[str, tuple[Category, tuple[str, ...]]] = {
+    "repeat": ("loop", ("repeat",)),
+    "cycle": ("loop", ("cycle",)),
+    "no-progress": ("loop", ("no-progress",)),
+    "side-effect": ("loop", ("repeat",)),
+    "busy-wait": ("loop", ("busy-wait",)),
+    "text": ("loop", ("text",)),
+    "storm": ("loop", ("storm",)),
+    "unknown-tool": ("unknown-tool", ("invented", "mangled", "unavailable")),
+    "budget": ("budget", BUDGET_KINDS),
+    "provider-error": ("provider-error", PROVIDER_KINDS),
+    "leaked-call": ("leaked-call", ("leaked-call",)),
+    "silent-exit": ("silent-exit", ("silent-exit",)),
+}
+NAMES = tuple(_REPORTS)
 
 
 def enabled(settings: Settings) -> list[str]:
-    def expanded(names: tuple[str, ...]) -> set[str]:
-        for name in set(names) - {"loop", *NAMES}:
-            close = get_close_matches(name, NAMES, 1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"Choose from: loop, {', '.join(NAMES)}."
-            raise LoopscanError(f"There is no detector '{name}'. {hint}")
-        return {*names, *(name for name in NAMES if "loop" in names and name not in _NOT_LOOPS)}
+    """The detectors that may report anything. Refuses a name in `select` or `ignore` that means nothing."""
+    reports = [(name, category, kind) for name, (category, kinds) in _REPORTS.items() for kind in kinds]
+    known = {name for report in reports for name in _names_for(*report)}
+    for name in sorted({*settings.select, *settings.ignore} - known):
+        close = [each for each in sorted(known) if each.endswith(f"/{name}")] or get_close_matches(name, known, 1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"Choose from: loop, {', '.join(NAMES)}."
+        raise LoopscanError(f"There is no detector '{name}'. {hint}")
+    return list(dict.fromkeys(report[0] for report in reports if _is_chosen(_names_for(*report), settings)))
 
-    chosen = expanded(settings.select or NAMES) - expanded(settings.ignore)
-    return [name for name in NAMES if name in chosen]
+
+def is_shown(incident: Incident, settings: Settings) -> bool:
+    return _is_chosen(_names_for(incident.detector, incident.category, incident.kind), settings)
+
+
+def _names_for(detector: str, category: str, kind: str) -> set[str]:
+    return {detector, category, f"{category}/{kind}"}
+
+
+def _is_chosen(names: set[str], settings: Settings) -> bool:
+    return not (settings.select and names.isdisjoint(settings.select)) and names.isdisjoint(settings.ignore)
 
 
 def incidents_in(case: Case) -> list[Incident]:
     """All detectors always run, so that hiding one does not change what the others say."""
     incidents = []
-    for detector, _ in DETECTORS:
+    for detector in DETECTORS:
         for incident in detector(case):
             incidents.append(incident)
             if incident.severity != "info":

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from loopscan.detect.activity import signature_of
 from loopscan.detect.ending import outcome_of
 from loopscan.detect.incident import Case, Incident
-from loopscan.detect.registry import enabled, incidents_in
+from loopscan.detect.registry import incidents_in, is_shown
 from loopscan.detect.verdict import verdict_on
 from loopscan.explain.causes import causes_of
 from loopscan.explain.costs import add_up
@@ -52,12 +52,9 @@ def explained(
 ) -> list[tuple[Finding, Incident]]:
     """Without `stories`, a finding has only what a roll-up adds up: no causes, outcome, phases or evidence."""
     session, settings = case.session, case.settings
-    shown = enabled(settings) if settings.select or settings.ignore else None
     quoter = Quoter(redactor, session.source)
     pairs = [
-        (_finding(incident, case, quoter, redactor), incident)
-        for incident in incidents
-        if shown is None or incident.detector in shown
+        (_finding(incident, case, quoter, redactor), incident) for incident in incidents if is_shown(incident, settings)
     ]
     if stories:
         stops = _stops_by_run(incidents)
