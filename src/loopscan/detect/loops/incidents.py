@@ -1,15 +1,17 @@
-"""The tool loops of a session."""
+"""The tool loops of a whole session."""
 
-from loopscan.detect import busy_wait, no_progress, repeat, side_effect
 from loopscan.detect.incident import Case, Incident
-from loopscan.detect.joining import joined
-from loopscan.detect.loops.case import LoopCase
+from loopscan.detect.loops.episodes import EpisodeTracker, events_in
+from loopscan.detect.loops.naming import incident_of
+from loopscan.model.events import Call
 
 
 def detect(case: Case) -> list[Incident]:
-    own, incidents = LoopCase(case), []
-    for detector in side_effect.detect, no_progress.detect, repeat.detect, busy_wait.detect:
-        for incident in detector(own):
-            incidents.append(incident)
-            case.claimed.update([event.step for event in incident.events])
-    return joined(sorted(incidents, key=lambda incident: incident.events[0].step), own)
+    session = case.session
+    if len(session.calls) < 2:
+        return []
+    tracker = EpisodeTracker(session.harness, case.settings)
+    for event in events_in(session):
+        if not (isinstance(event, Call) and event.step in case.claimed):
+            tracker.feed(event)
+    return [incident_of(episode, tracker, session) for episode in tracker.episodes()]

@@ -1,0 +1,29 @@
+"""The engine's fitted numbers. `evaluation/fit.py` finds them, and docs/accuracy.md says on what."""
+
+from msgspec import Struct
+
+
+class Weights(Struct, frozen=True):
+    # What is left of a repeat's evidence for each of these that came since the last time.
+    news_after_failure: float = 0.9
+    news_after_success: float = 0.7
+    run_after_failure: float = 0.5
+    run_after_success: float = 0.3
+    change_after_failure: float = 0.1
+    message_after_failure: float = 0.5
+    message_after_success: float = 0.1
+    pause: float = 0.2
+    # What is left of all earlier evidence for each new step.
+    memory: float = 0.97
+    # Arguments are another attempt up to the first similarity, and the same attempt from the second.
+    unlike: float = 0.5
+    alike: float = 0.9
+    # What a varied attempt counts for: at most, if it finds nothing, at another target, and if it writes something.
+    reworded: float = 0.8
+    varied_miss: float = 0.6
+    varied_target: float = 0.4
+    varied_change: float = 0.5
+    same_error_words: float = 0.85
+
+
+FITTED = Weights()
