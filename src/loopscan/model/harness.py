@@ -34,6 +34,7 @@ Advice = Literal[
     "rate-limit",
     "timeout",
     "server",
+    "rejected",
     # For a cause
     "forced-tool-choice",
     "guard-ignored",
