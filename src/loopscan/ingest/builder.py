@@ -10,7 +10,18 @@ from loopscan.model.payloads import NOTHING, Payload, Stamp
 
 
 class SessionBuilder:
-    __slots__ = ("_behind", "_run", "_step", "_waiting", "last_turn", "origin", "session")
+    __slots__ = (
+        "_behind",
+        "_ids",
+        "_ids_until",
+        "_leading",
+        "_run",
+        "_step",
+        "_waiting",
+        "last_turn",
+        "origin",
+        "session",
+    )
 
     def __init__(self, session: Session, origin: Origin) -> None:
         self.session = session
@@ -21,6 +32,11 @@ class SessionBuilder:
         # Ids repeat, even inside one message. The next call to answer waits here and the others queue behind it.
         self._waiting: dict[str, Call] = {}
         self._behind: dict[str, list[tuple[int, int, Call]]] = {}
+        # The ids of the session's first calls, gathered only when a result finds none waiting.
+        self._ids: set[str] = set()
+        self._ids_until = 0
+        self._leading: list[tuple[Origin, int, str]] = []
+        """Results with which the log opens."""
 
     def prompt(self, at: int, time: Stamp, text: Payload) -> Run:
         self._step = step = self._step + 1
@@ -38,6 +54,12 @@ class SessionBuilder:
             self.marker(at, time, "nudge", text)
 
     def turn(self, turn: Turn) -> Turn:
+        if self._leading:  # the log goes on in good order, so only its top was cut off, as by `tail`
+            leading, self._leading = set(self._leading), []
+            self.session.unread = [each for each in self.session.unread if each not in leading]
+        return self._add(turn)
+
+    def _add(self, turn: Turn) -> Turn:
         run = self._run or self.prompt(turn.at, turn.time, NOTHING)
         self._step = turn.step = self._step + 1
         run.turns.append(turn)
@@ -66,12 +88,18 @@ class SessionBuilder:
     def result(
         self, at: int, time: Stamp, id: str, name: str, content: Payload, status: Status, exit_code: int | None = None
     ) -> Call | None:
-        """Answer the call with this id. With no such call, a named result stands for one that the log dropped."""
+        """Answer the call with this id. With no such call, a named result stands for one that the log dropped.
+
+        Either way the scan is then incomplete, unless the result repeats an earlier one, opens the log, or is a named
+        error: harnesses keep only the error of a call that they refused.
+        """
         call = self._waiting.pop(id, None)
         if call is None:
+            if not (name and status in ("error", "blocked")):
+                self._note_missing_call(at, id)
             if not name:
                 return None
-            turn = self.last_turn or self.turn(Turn(self.origin, at, time, stop="tools"))
+            turn = self.last_turn or self._add(Turn(self.origin, at, time, stop="tools"))
             call = self.call(turn, at, name, id, NOTHING)
             self._waiting.pop(id, None)
         elif self._behind and (queue := self._behind.get(id)):
@@ -84,6 +112,20 @@ class SessionBuilder:
         if exit_code is not None:
             call.exit_code = exit_code
         return call
+
+    def unread(self, at: int, cause: str) -> None:
+        """The same as `Document.unread`. The cause must not quote the log."""
+        self.session.unread.append((self.origin, at, cause))
+
+    def _note_missing_call(self, at: int, id: str) -> None:
+        session = self.session
+        self._ids.update(call.id for call in session.calls[self._ids_until :])
+        self._ids_until = len(session.calls)
+        if id and id in self._ids:
+            return
+        self.unread(at, "a tool result whose call is missing or was not understood")
+        if self._leading or not session.runs:
+            self._leading.append(session.unread[-1])
 
     def is_waiting(self, id: str) -> bool:
         return id in self._waiting

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from operator import attrgetter
 from stat import S_ISDIR, S_ISREG
@@ -56,14 +56,25 @@ class Unit(Struct, gc=False):
         return files[0].size if len(files) == 1 else sum([file.size for file in files])
 
 
+class Piped(Struct, frozen=True):
+    """A log that is in memory."""
+
+    name: str
+    data: bytes
+
+
 class Discovery(Struct):
     units: list[Unit] = []
     problems: list[Problem] = []
     passed_over: list[PassedOver] = []
 
 
-def discover(paths: Iterable[str]) -> Discovery:
+def discover(given: Sequence[str | Piped]) -> Discovery:
     walk = _Walk()
+    paths = [each for each in given if isinstance(each, str)]
+    for each in given:
+        if isinstance(each, Piped):
+            walk._add_piped(each.name, each.data)
     # Folders come first, so that the result does not depend on the order of overlapping paths.
     for path in sorted(set(paths), key=lambda path: (not os.path.isdir(path), path)):
         try:

@@ -82,6 +82,8 @@ class UnitReader:
                 session.label = session.label or label_of(session.format)
                 if session.harness is UNKNOWN:
                     session.harness = harness_of(session.format)
+                for origin, at, cause in session.unread:
+                    next((each for each in group if each.origin == origin), group[0]).unread(at, cause)
                 yield session
 
     def _fail(self, source: str, error: Exception) -> None:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import msgpack
 
 from loopscan.detect.registry import enabled
-from loopscan.ingest.discover import Unit, discover, merge
+from loopscan.ingest.discover import Piped, Unit, discover, merge
 from loopscan.model.problems import FileCounts
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
@@ -28,13 +28,19 @@ _DECODER = msgpack.Decoder(UnitResult)
 
 
 def scan(
-    paths: Sequence[str], settings: Settings, workers: Workers, use_cache: bool, stories: bool
+    paths: Sequence[str | Piped], settings: Settings, workers: Workers, use_cache: bool, stories: bool
 ) -> tuple[Results, list[Unit]]:
     """The results, and the units from which a session can be read again. See `explained` for `stories`."""
     enabled(settings)  # refuses a misspelt detector before any work is done
     if workers.cluster:  # the workers have a working directory of their own
-        paths = [path if "://" in path or path == "-" else os.path.abspath(path) for path in paths]
-    cache = Cache(list(paths), settings) if use_cache and settings.redact != "none" else None
+        paths = [
+            path if isinstance(path, Piped) or "://" in path or path == "-" else os.path.abspath(path) for path in paths
+        ]
+    cache = (
+        Cache([path for path in paths if isinstance(path, str)], settings)
+        if use_cache and settings.redact != "none"
+        else None
+    )
     scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, stories=stories)
     with collector_paused():
         found = discover(paths)
