@@ -1,0 +1,1 @@
+"""Gemini's contents and parts, which its API, Gemini CLI, Qwen Code and ADK share."""
