@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from loopscan.detect.ending import Ending, ending_of
 from loopscan.detect.errors import ErrorKind, errors_in
-from loopscan.detect.triggers import tasks_of
-from loopscan.model.events import Call, Event, Marker, Session, Turn
+from loopscan.detect.triggers import tasks_of, trigger_of
+from loopscan.model.events import Call, Event, Marker, Session, Trigger, Turn
 from loopscan.model.findings import Category, Outcome
 from loopscan.model.settings import Settings
 
@@ -43,8 +43,8 @@ class Incident(Struct, kw_only=True):
     """The evidence in our own words, under the same rule as `summary`."""
     typical: Event | None = None
     """The event that drove the incident, which is the one to quote."""
-    charged: list[Turn] = []
-    """The wasted turns that no other incident pays for. `explain.waste` fills it in."""
+    charged: list[Turn | Call] = []
+    """The wasted turns and calls that no other incident pays for. `explain.waste` fills it in."""
 
     @property
     def runs(self) -> range:
@@ -72,13 +72,16 @@ class Case:
         self.possible_refusals = [call for call in self.unconfirmed if _may_be_refusal(call)]
         """Those of them whose result may come from the harness, not the tool."""
         self._endings: dict[int, Ending] = {}
-        self.unsure = self.unconfirmed
-        self.cut = [turn for turn in session.turns if turn.error or turn.stop == "length"]
+
+    @cached_property
+    def triggers(self) -> list[Trigger]:
+        """For each run, who or what began it."""
+        return [trigger_of(run, self.session.harness) for run in self.session.runs]
 
     @cached_property
     def tasks(self) -> list[range]:
         """For each run, the runs that work on the same prompt."""
-        return tasks_of(self.session)
+        return tasks_of(self.session.runs, self.triggers)
 
     def ending(self, run: int) -> Ending:
         if run not in self._endings:

@@ -1,16 +1,16 @@
 """A tool call written out as text, which nothing ran."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 from loopscan.detect.incident import Case, Incident, times
-from loopscan.model.events import Session
-from loopscan.model.payloads import finder
+from loopscan.model.events import Session, Turn
+from loopscan.model.payloads import is_blank, text_of
 
 _NAME = r"([\w.$-]{1,80})"
-_DIALECTS = (
+DIALECTS = (
     rf"<function[=>]{_NAME}>",  # Qwen, Llama
     rf"<(?:[\w\uff5c]{{1,12}}[:\uff5c])?invoke name=\"{_NAME}",  # Claude, MiniMax, DeepSeek
     rf"<tool_call>\s{{0,9}}\{{\s{{0,9}}\"name\":\s?\"{_NAME}",  # Hermes
@@ -34,16 +34,8 @@ _DIALECTS = (
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\[?\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
-_HINTS = (
-    *("<function", "invoke name", "tool_call", "tool\u2581call", "[TOOL_CALL", "<TOOLCALL", "python_tag", "<tool_use"),
-    *("start_function_call", "functions.", "<parameter=", "default_api.", "[Tool Call: "),
-    *('arguments":', 'arguments\\":', 'parameters":', 'parameters\\":'),
-    *("\\u003", "\\u0022", "\\u2581"),  # some encoders escape the signs
-)
-"""Every dialect holds one, also as it stands in a JSON string."""
-_find_hints = finder(_HINTS)
-_SEARCHED_AT_ONCE = 200
-"""One search clears most sessions. Joining a long one's replies would bring its whole file into memory."""
+SIGNS = "<", "{", "[T", "default_api.", "to=functions."
+"""Every dialect holds one. Most replies hold none, and looking for these is many times faster."""
 _ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
 _CALL_FENCE = "```tool_code"
 """Opens a block that is no sample, but Gemini's way to make a call."""
@@ -52,22 +44,24 @@ _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
 
 @cache
 def _markup() -> re.Pattern[str]:
-    return re.compile(rf"(?=[<\[dpt]|\A)(?:{'|'.join(_DIALECTS)})")  # the first sign rules out most places
+    return re.compile(rf"(?=[<\[dpt]|\A)(?:{'|'.join(DIALECTS)})")  # the first sign rules out most places
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    said: list[Any] = [turn.said.encode() if isinstance(turn.said, str) else turn.said for turn in case.replies]
-    if len(said) <= _SEARCHED_AT_ONCE and not _find_hints(b"".join(said)):
-        return
-    leaks, names = [], {}
-    for turn, raw in zip(case.replies, said, strict=True):
-        if _find_hints(raw) and (name := _leaked_name(turn.text, case.session)) is not None:
-            leaks.append(turn)
+    session, names = case.session, {}
+    for turn in case.replies:
+        text = turn.text.strip() or (text_of(turn.thinking) if turn.stop in ("end", "tools", None) else "")
+        name = _leaked_name(text, session) if any(sign in text for sign in SIGNS) else None
+        if name is not None and not _was_answered(turn, session):
             names[turn.step] = name
-    for index, turns in case.by_run(leaks).items():
-        run, tool = case.session.runs[index], names[turns[0].step] or None
+    if not names:
+        return
+    for index, turns in case.by_run(turn for turn in case.replies if turn.step in names).items():
+        run, tool = session.runs[index], names[turns[0].step] or None
         what = f"a call to {tool}" if tool else "part of a tool call"
-        ends_run = turns[-1] is run.turns[-1] and not run.markers
+        is_in_reasoning = is_blank(turns[0].said)
+        where = "in its reasoning" if is_in_reasoning else "as text"
+        ends_run = turns[-1] is run.turns[-1] and not run.markers and case.tasks[index][-1] == index
         yield Incident(
             detector="leaked-call",
             category="leaked-call",
@@ -75,10 +69,25 @@ def detect(case: Case) -> Iterator[Incident]:
             run=index,
             events=turns,
             count=len(turns),
-            summary=f"the model wrote {what} as text {times(len(turns))}, so it never ran",
+            summary=f"the model wrote {what} {where} {times(len(turns))}, so it never ran",
             tool=tool,
-            outcome=("silent" if tool else "recovered") if ends_run else None,
+            outcome=("silent" if tool or is_in_reasoning else "answered") if ends_run else None,
+            causes=["in-reasoning"] if is_in_reasoning else [],
         )
+
+
+def _was_answered(turn: Turn, session: Session) -> bool:
+    """Some harnesses run calls that are written as text, and send the result as the next message."""
+    index = session.run_of(turn)
+    run = session.runs[index]
+    place = bisect_left(run.markers, turn.step, key=lambda marker: marker.step)
+    if place < len(run.markers) and run.markers[place].step == turn.step + 1:
+        following = run.markers[place].text
+    elif turn is run.turns[-1] and index + 1 < len(session.runs):
+        following = session.runs[index + 1].prompt
+    else:
+        return False
+    return session.harness.says("tool-answer").opens(text_of(following)) is not None
 
 
 def _leaked_name(text: str, session: Session) -> str | None:

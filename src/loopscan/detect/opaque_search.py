@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from loopscan.detect.ending import has_answer
 from loopscan.detect.incident import Case, Incident
 
-# The bounds that clients put on Kimi's search.
+# The bounds that clients put on such a search.
 _ROUNDS, _CALLS = 4, 8
 
 

@@ -7,9 +7,10 @@ from loopscan.detect import (
     leaked_call,
     opaque_search,
     provider_error,
+    repeated_replies,
+    repeated_text,
     silent_exit,
     storm,
-    text,
     unknown_tool,
 )
 from loopscan.detect.errors import BUDGET_KINDS, PROVIDER_KINDS
@@ -24,7 +25,8 @@ DETECTORS: tuple[Detector, ...] = (
     leaked_call.detect,
     opaque_search.detect,
     tool_loops.detect,
-    text.detect,
+    repeated_replies.detect,
+    repeated_text.detect,
     storm.detect,
     silent_exit.detect,
     budget.detect,

@@ -1,48 +1,87 @@
-"""The model ended its run, and nobody got an answer."""
+"""A run ended, and nobody got an answer or an error."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
 
-from loopscan.detect.ending import delivered_otherwise, ended_in_silence
+from loopscan.detect.ending import ended_in_silence
 from loopscan.detect.incident import Case, Incident
-from loopscan.detect.triggers import is_automatic
-from loopscan.model.events import Run
-from loopscan.model.harness import Harness
-from loopscan.model.payloads import is_blank
+from loopscan.detect.verdict import verdict_on
+from loopscan.model.events import Event, Run
+from loopscan.model.payloads import epoch, is_blank
+
+_Way = Literal["empty", "thinking", "hook-stop", "ends-on-result"]
+_SUMMARIES: dict[_Way, str] = {
+    "empty": "ended with an empty reply",
+    "thinking": "ended after thinking, with no reply",
+    "hook-stop": "ended when a hook stopped it before any reply",
+    "ends-on-result": "ended on a tool result, with no reply",
+}
+_ABANDONED_SECONDS = 300
+"""A prompt that follows a result sooner than this may have been queued, or may have cut in."""
 
 
 def detect(case: Case) -> Iterator[Incident]:
-    streaks: list[list[int]] = []
-    wordless = [turn for turn in case.replies if turn.stop == "end" and is_blank(turn.said)]
-    for index in case.by_run(wordless) if wordless else ():
-        run = case.session.runs[index]
-        if ended_in_silence(run) and _owed_an_answer(run, case.session.harness) and not _explained(run, case):
-            if streaks and streaks[-1][-1] == index - 1:
-                streaks[-1].append(index)
-            else:
-                streaks.append([index])
-    for streak in streaks:
-        turns = [case.session.runs[index].turns[-1] for index in streak]
-        how = "after thinking, with no reply" if turns[0].thinking else "with an empty reply"
+    runs = case.session.runs
+    silent = [(index, way) for index in range(len(runs)) if (way := _way(index, case)) and _was_owed(index, case)]
+    for (way, _), group in groupby(enumerate(silent), lambda each: (each[1][1], each[1][0] - each[0])):
+        streak = [index for _, (index, _) in group]
+        events = [_last_event(runs[index], way) for index in streak]
         yield Incident(
             detector="silent-exit",
             category="silent-exit",
             kind="silent-exit",
             run=streak[0],
             last_run=streak[-1],
-            events=turns,
-            count=len(turns),
-            summary=f"{'the run' if len(turns) == 1 else f'{len(turns)} runs in a row'} ended {how}",
+            events=events,
+            count=len(streak),
+            summary=f"{'the run' if len(streak) == 1 else f'{len(streak):,} runs in a row'} {_SUMMARIES[way]}",
+            wasted=None if way in ("empty", "thinking") else [],
             outcome="silent",
+            causes=[] if way in ("empty", "thinking") else [way],
         )
 
 
-def _owed_an_answer(run: Run, harness: Harness) -> bool:
-    if is_automatic(run, harness):
+def _way(index: int, case: Case) -> _Way | None:
+    run = case.session.runs[index]
+    if not run.turns:
+        return None
+    last = run.turns[-1]
+    if not last.calls:
+        return ("thinking" if last.thinking else "empty") if ended_in_silence(run) else None
+    if not run.calls:
+        return None
+    if case.ending(index).hook_stopped_at > last.step:
+        return "hook-stop"
+    return "ends-on-result" if _was_abandoned(index, case) else None
+
+
+def _was_abandoned(index: int, case: Case) -> bool:
+    """Only a later prompt shows it: a log that ends on a result may be live, or a request waiting to be sent."""
+    runs = case.session.runs
+    run, call = runs[index], runs[index].calls[-1]
+    if index + 1 == len(runs) or verdict_on(call, case.session.harness) not in ("ok", "failed"):
         return False
-    has_spoken = any(not turn.calls and turn.stop == "end" and not is_blank(turn.said) for turn in run.turns)
-    return not has_spoken and not delivered_otherwise(run, harness) and not any(m.kind == "error" for m in run.markers)
+    if any(marker.step > call.step for marker in run.markers):
+        return False
+    returned, prompted = epoch(call.result_time), epoch(runs[index + 1].time)
+    return bool(returned and prompted and prompted - returned >= _ABANDONED_SECONDS)
 
 
-def _explained(run: Run, case: Case) -> bool:
-    """Silence straight after another incident is that incident's outcome."""
-    return bool(run.calls) and run.calls[-1].step in case.claimed
+def _was_owed(index: int, case: Case) -> bool:
+    """A person asked and was never answered. Silence straight after another incident is that incident's outcome."""
+    task, runs = case.tasks[index], case.session.runs
+    if index != task[-1] or case.triggers[task[0]] != "person":
+        return False
+    run = runs[index]
+    if run.turns[-1].step in case.claimed or (run.calls and run.calls[-1].step in case.claimed):
+        return False
+    if case.ending(index).cut_at or any(marker.budget for marker in run.markers):
+        return False
+    if any(case.ending(each).answered_at or case.ending(each).delivered_at for each in task):
+        return False
+    return not any(not turn.calls and turn.stop == "end" and not is_blank(turn.said) for turn in run.turns)
+
+
+def _last_event(run: Run, way: _Way) -> Event:
+    return run.turns[-1] if way in ("empty", "thinking") else run.calls[-1]

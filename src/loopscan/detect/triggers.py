@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from loopscan.model.events import Run, Session, Trigger
+from loopscan.model.events import Run, Trigger
 from loopscan.model.harness import Harness
 from loopscan.model.payloads import Payload, epoch, head_of
 from loopscan.model.phrases import HEAD
@@ -30,17 +30,16 @@ def is_automatic(run: Run, harness: Harness) -> bool:
     return trigger_of(run, harness) != "person"
 
 
-def tasks_of(session: Session) -> list[range]:
+def tasks_of(runs: list[Run], triggers: list[Trigger]) -> list[range]:
     """For each run, the runs that work on the same prompt: the first, its continuations and its retries."""
-    runs = session.runs
-    starts = [i for i, run in enumerate(runs) if not i or not _continues(runs[i - 1], run, session.harness)]
+    starts = [
+        i for i, run in enumerate(runs) if not i or not (triggers[i] == "continuation" or _is_retry(runs[i - 1], run))
+    ]
     tasks = [range(start, end) for start, end in pairwise([*starts, len(runs)])]
     return [task for task in tasks for _ in task]
 
 
-def _continues(before: Run, run: Run, harness: Harness) -> bool:
-    if trigger_of(run, harness) == "continuation":
-        return True
+def _is_retry(before: Run, run: Run) -> bool:
     if not (before.turns and before.turns[-1].stop == "error" and run.prompt == before.prompt):
         return False
     failed, resent = epoch(before.turns[-1].time), epoch(run.time)

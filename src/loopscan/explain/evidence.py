@@ -2,6 +2,7 @@
 
 import os
 from bisect import bisect_left
+from collections import Counter
 
 import orjson
 
@@ -10,10 +11,12 @@ from loopscan.detect.incident import Incident
 from loopscan.detect.verdict import verdict_on
 from loopscan.model.events import Call, Event, Origin, Run, Session, Turn
 from loopscan.model.findings import Evidence, Quote
+from loopscan.model.harness import Harness
 from loopscan.model.payloads import obj, text_of
 from loopscan.redact.redactor import Redactor
 
 _VARIATIONS = 3
+_COMPARED = 200
 
 
 class Quoter:
@@ -29,6 +32,10 @@ class Quoter:
     def text(self, text: str) -> str:
         return self._redactor.quote(text.strip(), self._limit)
 
+    def ends(self, text: str) -> str:
+        """An error's cause often stands last, as in a traceback."""
+        return self._redactor.quote_ends(text.strip(), self._limit)
+
     def arguments(self, call: Call) -> str:
         if not call.arguments:
             return "(arguments not recorded)"
@@ -42,7 +49,7 @@ class Quoter:
     def result(self, call: Call) -> Quote | None:
         if not call.result_step:
             return None
-        return Quote(self.where(call.origin, call.result_at), self.text(text_of(call.result)) or "(empty)")
+        return Quote(self.where(call.origin, call.result_at), self.ends(text_of(call.result)) or "(empty)")
 
     def event(self, event: Event) -> Quote:
         if isinstance(event, Call):
@@ -50,11 +57,11 @@ class Quoter:
         text = (
             (event.error or event.text or text_of(event.thinking)) if isinstance(event, Turn) else text_of(event.text)
         )
-        return Quote(self.where(event.origin, event.at), self.text(text) or f"({getattr(event, 'kind', 'no text')})")
+        return Quote(self.where(event.origin, event.at), self.ends(text) or f"({getattr(event, 'kind', 'no text')})")
 
     def variations(self, calls: list[Call], most: int) -> list[Quote]:
         """The fields that differ, for the first few distinct calls."""
-        distinct = list({(call.name, bytes(call.arguments)): call for call in reversed(calls[:200])}.values())
+        distinct = list({(call.name, bytes(call.arguments)): call for call in reversed(calls[:_COMPARED])}.values())
         distinct = sorted(distinct, key=lambda call: call.step)[:most]
         if len(distinct) < 2:
             return []
@@ -72,19 +79,31 @@ class Quoter:
         return text if len(text) <= self._limit else text[: self._limit] + "…"
 
 
-def evidence_for(incident: Incident, calls: list[Call], session: Session, quoter: Quoter) -> Evidence:
+def typical_of(incident: Incident, harness: Harness) -> Event:
+    """The event to quote. Unless the detector names one, the first call with the commonest error."""
+    if incident.typical:
+        return incident.typical
+    calls = incident.calls()[:_COMPARED]
+    failed = [call for call in calls if call.status != "ok" and verdict_on(call, harness) == "failed"]
+    if not failed:
+        return next((call for call in calls if call.name == incident.tool), incident.events[0])
+    errors = Counter(text_of(call.result) for call in failed)
+    return max(failed, key=lambda call: errors[text_of(call.result)])
+
+
+def evidence_for(incident: Incident, calls: list[Call], typical: Event, session: Session, quoter: Quoter) -> Evidence:
     runs = session.runs
     first = incident.events[0]
-    sample = incident.typical or next((call for call in calls if call.name == incident.tool), first)
-    evidence = Evidence(call=quoter.event(sample))
-    if isinstance(sample, Call):
-        evidence.result = quoter.result(sample)
+    evidence = Evidence(call=quoter.event(typical))
+    if isinstance(typical, Call):
+        evidence.result = quoter.result(typical)
     earlier = calls_before(runs[incident.run], first.step, 30)
     if useful := next((call for call in reversed(earlier) if verdict_on(call, session.harness) == "ok"), None):
         evidence.last_useful = quoter.call(useful)
     if incident.kind in ("no-progress", "cycle"):
         evidence.varied = quoter.variations(calls, _VARIATIONS)
-    if incident.kind == "context" and (largest := _largest_result(incident, runs)):
+    is_too_full = incident.kind == "context" and "output-reservation" not in incident.causes
+    if is_too_full and (largest := _largest_result(incident, runs)):
         quote = quoter.call(largest)
         evidence.filled_context = Quote(quote.where, f"{len(text_of(largest.result)):,} characters from {quote.text}")
     return evidence
@@ -98,7 +117,7 @@ def calls_before(run: Run, step: int, most: int) -> list[Call]:
 def _largest_result(incident: Incident, runs: list[Run]) -> Call | None:
     """Among those since the last compaction before the first overflow."""
     start, end = incident.events[0].step, incident.events[-1].step
-    recent = runs[max(0, incident.run - 50) : (incident.last_run or incident.run) + 1]
+    recent = runs[max(0, incident.run - 50) : incident.runs.stop]
     since = max((m.step for run in recent for m in run.markers if m.kind == "compaction" and m.step < start), default=0)
     calls = [call for run in recent for call in run.calls if since < call.step < end and call.result]
     return max(calls, key=lambda call: len(call.result), default=None)

@@ -1,117 +1,118 @@
-"""What each cause means, and what to change, in the settings of the harness that wrote the log."""
+"""Chooses what to change. A remedy is offered only where the evidence says that it applies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from loopscan.detect.incident import Incident
+from loopscan.detect.unknown_tool import listed_in_error
+from loopscan.explain.advice import CAUSES, GENERAL
+from loopscan.explain.evidence import typical_of
+from loopscan.model.events import Call
 from loopscan.model.findings import Finding
 from loopscan.model.harness import Harness
+from loopscan.model.payloads import text_of
 
-# For each cause: what was seen, and its remedy.
-CAUSES = {
-    "forced-tool-choice": (
-        "tool_choice forced this one tool on every request.",
-        "Reset tool_choice to auto after the first call (Agents SDK: reset_tool_choice=True), or stop at the tool "
-        '(tool_use_behavior="stop_on_first_tool").',
-    ),
-    "reused-call-id": (
-        "The same call id was used again and again.",
-        "Make call ids unique before the history is resent, so that each result belongs to one call.",
-    ),
-    "output-cap": (
-        "The calls were cut off at the output limit.",
-        "Raise the output limit, or have the agent write large content in parts.",
-    ),
-    "cut-call-ran": (
-        "A call that was cut off at the output limit ran all the same.",
-        "Check what that call wrote, as it may be incomplete. Do not run a call from a reply that was cut off.",
-    ),
-    "output-reservation": (
-        "More of the window was set aside for the reply than the prompt took.",
-        "Lower the output limit that each request asks for.",
-    ),
-    "invalid-arguments": (
-        "The tool rejected the arguments.",
-        "Make the tool's error name the missing field and show a valid call, and check the provider's parser.",
-    ),
-    "missing-target": (
-        "The job that was asked about does not exist.",
-        "Poll with the id that the launch returned, and have the error list the live jobs.",
-    ),
-    "approval-pending": (
-        "The command was waiting for approval and never ran.",
-        "Approve or allow the command, or tell the agent to stop and wait when approval is pending.",
-    ),
-    "rate-limit": ("The tool was rate limited.", "Back off inside the tool, where waiting costs no model turns."),
-    "one-message": (
-        "All the calls came in a single message.",
-        "Turn off parallel tool calls for this model, or drop duplicate calls within a message before running them.",
-    ),
-    "guard-ignored": (
-        "A guard blocked the call and the model kept asking.",
-        "Make a block end the run (OpenClaw does from release 2026.8.1).",
-    ),
-    "compaction": (
-        "The history was compacted in the middle of it.",
-        "Have the compaction summary say what was already read and tried, so that it is not done again.",
-    ),
-    "unlisted-name-ends-response": (
-        "The server took the unlisted name for a client-side function and ended the response as completed.",
-        "Upgrade OGX to 1.2.0 or later. With any function tool declared it still exits, so also treat a function_call "
-        "with an undeclared name as an error.",
-    ),
-    "invented-names": (
-        "The server log shows the model calling unknown tools until the server gave up.",
-        "Fix the unknown names first; a higher max_infer_iters will not help.",
-    ),
-    "search-round-cap": (
-        "Clients commonly bound Kimi's built-in search at 4 rounds or 8 calls.",
-        "Ask a narrower question, or send the last round without tools so that the model has to answer.",
-    ),
+_CAPS = "steps", "tool-calls"
+_WHOLE_CAUSES = {
+    *("forced-tool-choice", "output-cap", "output-reservation", "missing-target", "approval-pending", "rate-limit"),
+    *("one-message", "invented-names", "search-round-cap", "sent-back", "promises-only", "agents-circling"),
+    *("in-reasoning", "hook-stop", "ends-on-result", "invalid-arguments"),
 }
-
-_GENERAL = {
-    "loop": "Stop the run when one call returns the same result three times, and cap its turns.",
-    "side-effect": "Check what went out twice and undo it; give the tool an idempotency key.",
-    "no-progress": "Tell the agent to stop and report after a few equal outcomes; repeat guards miss varied arguments.",
-    "busy-wait": "Give the agent a blocking wait, or a longer pause between polls.",
-    "text": "Check the sampling settings (temperature, repetition penalty) and the chat template, or change the model.",
-    "storm": "Put a minimum interval between automatic runs, and keep a run's output from triggering the next.",
-    "invented": "Return the list of real tools in the error, and check the prompt for mentions of this name.",
-    "mangled": "Map the misspelling to the real name before dispatch, or check the provider's tool-call parser.",
-    "unavailable": "Offer the tool again, or take it out of the instructions and the history.",
-    "steps": "Raise the step limit if the steps were useful, or split the task.",
-    "tool-calls": "Raise the limit on tool calls, or ask a narrower question.",
-    "output-tokens": "Raise the output limit, or have long content written in parts.",
-    "context": "Cap the size of tool results, and compact the history earlier.",
-    "time": "Raise the timeout, or split the task.",
-    "quota": "Raise the limit with the provider, and stop retrying once it is spent.",
-    "auth": "Renew the key or log in again, and check that it may use this model.",
-    "rate-limit": "Retry with a growing pause, run fewer sessions at once, or move to a higher tier.",
-    "timeout": "Check the provider's status, allow a slow model more time to answer, or name a fallback model.",
-    "server": "Check the provider's status and the network; retry with a growing pause, or name a fallback model.",
-    "rejected": "Fix what the error names: the same request will be rejected again.",
-    "leaked-call": "Use the tool-call parser and chat template made for this model (vLLM: --tool-call-parser).",
-    "silent-exit": "Treat an empty final reply as an error: retry it once, or tell the user.",
-}
+"""Each accounts for its incident, so that the usual remedy for that kind of incident would miss the point."""
 
 
-def remedies_for(finding: Finding, harness: Harness) -> list[str]:
-    specific: Mapping[Any, str] = harness.remedies
-    topic = "side-effect" if finding.side_effect else "loop" if finding.kind in ("repeat", "cycle") else finding.kind
-    general = (
-        (topic == "loop" and (specific.get("guard") or specific.get("cap")))
-        or specific.get(topic)
-        or _GENERAL.get(topic)
-        or _GENERAL["loop"]
-    )
-    return list(dict.fromkeys([*(CAUSES[cause][1] for cause in finding.causes), general]))
+def advise(findings: list[Finding], incidents: list[Incident], stops: list[list[int]], harness: Harness) -> None:
+    """Fills in the remedies. `stops` has, for each finding, the places of the budget stops that it met."""
+    for finding, incident, met in zip(findings, incidents, stops, strict=True):
+        finding.remedies = list(_own(finding, incident, harness))
+        if _is_runaway(finding):
+            finding.remedies += _bounds(finding, [findings[stop] for stop in met], harness)
+    for finding, met in zip(findings, stops, strict=True):
+        if finding.category not in ("budget", "provider-error") and finding.severity != "info":
+            for stop in (findings[place] for place in met):
+                if _ran_into(finding, stop):
+                    stop.remedies = [GENERAL["after-loop"]]
+                elif stop.kind in ("context", "quota"):
+                    finding.remedies += stop.remedies
+        finding.remedies = list(dict.fromkeys(finding.remedies))
 
 
-def remedies_for_story(finding: Finding, stops: list[Finding]) -> list[str]:
-    """Raising a limit that a loop ran into would only let it run longer."""
-    telling = [stop for stop in stops if stop.kind in ("context", "quota") or "output-cap" in finding.causes]
-    return list(dict.fromkeys(remedy for each in (finding, *telling) for remedy in each.remedies))
+def add_cause(finding: Finding, cause: str, harness: Harness) -> None:
+    """For a cause that another log shows."""
+    if cause not in finding.causes:
+        finding.causes.append(cause)
+        finding.remedies = [
+            _worded(cause, CAUSES[cause][1], harness),
+            *([] if cause in _WHOLE_CAUSES else finding.remedies),
+        ]
 
 
 def observed(finding: Finding) -> list[str]:
     return [CAUSES[cause][0] for cause in finding.causes]
+
+
+def remedies_for_story(finding: Finding, stops: list[Finding]) -> list[str]:
+    return finding.remedies
+
+
+def _own(finding: Finding, incident: Incident, harness: Harness) -> Iterator[str]:
+    if finding.category == "provider-error" and finding.severity == "info":
+        return
+    typical = typical_of(incident, harness)
+    error = text_of(typical.result) if isinstance(typical, Call) else ""
+    if finding.side_effect:
+        yield GENERAL["side-effect"]
+    for cause in finding.causes:
+        yield from _for_cause(cause, finding, error, harness)
+    if finding.side_effect or not _WHOLE_CAUSES.isdisjoint(finding.causes):
+        return
+    if finding.kind == "invented" and error and not listed_in_error(typical, harness):
+        yield GENERAL["list-tools"]
+    if finding.kind == "context" and finding.run == 1 and not finding.evidence.filled_context:
+        yield GENERAL["first-request"]
+    else:
+        yield _worded(finding.kind, GENERAL.get(finding.kind, GENERAL["loop"]), harness)
+
+
+def _for_cause(cause: str, finding: Finding, error: str, harness: Harness) -> Iterator[str]:
+    general = CAUSES[cause][1]
+    if cause == "invalid-arguments":
+        if "output-cap" not in finding.causes:  # then the limit cut the arguments off
+            yield GENERAL["named-argument"] if harness.says("names-argument").within(error) else general
+    elif cause == "output-cap":
+        yield _worded("output-tokens", general, harness)
+    elif cause == "rate-limit":  # a tool's limit, where the harness's advice is about the provider's
+        yield general
+    elif cause != "compaction" or finding.category == "loop":
+        yield _worded(cause, general, harness)
+
+
+def _bounds(finding: Finding, stops: list[Finding], harness: Harness) -> Iterator[str]:
+    """The guards that would have stopped it, and a cap for a long loop that nothing stopped."""
+    if "guard-ignored" in finding.causes or finding.outcome == "blocked":
+        guards = [guard for guard in finding.guards if guard.guard != "harness"]  # that one is on already
+    else:
+        guards = finding.guards
+    setups = [guard.setup or harness.remedies.get("guard", "") for guard in guards if guard.stops]
+    yield from filter(None, setups)
+    was_bounded = finding.outcome == "blocked" or any(stop.kind in _CAPS for stop in stops)
+    is_in_turns = finding.first_call is not None and "one-message" not in finding.causes
+    if finding.severity == "critical" and is_in_turns and not was_bounded and not finding.side_effect:
+        yield _worded("cap", GENERAL["cap"], harness)
+
+
+def _is_runaway(finding: Finding) -> bool:
+    return finding.category in ("loop", "unknown-tool") and finding.count > 1 and finding.severity != "info"
+
+
+def _ran_into(finding: Finding, stop: Finding) -> bool:
+    if not _is_runaway(finding):
+        return False
+    if stop.kind == "output-tokens":
+        return finding.kind == "text" or "one-message" in finding.causes
+    return stop.kind in (*_CAPS, "time") and finding.outcome == "budget"
+
+
+def _worded(topic: str, general: str, harness: Harness) -> str:
+    own: Mapping[Any, str] = harness.remedies
+    return own.get(topic, general)

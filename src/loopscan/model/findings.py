@@ -94,5 +94,4 @@ class Finding(Struct, kw_only=True, gc=False):
 
 
 def worst_first(finding: Finding) -> tuple[float, ...]:
-    waste = finding.wasted
-    return -SEVERITY_RANK[finding.severity], -(waste.cost_usd or 0), -(waste.input_tokens or 0), -finding.count
+    return -SEVERITY_RANK[finding.severity], -finding.wasted.weight, -finding.count

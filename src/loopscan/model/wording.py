@@ -15,6 +15,7 @@ Topic = Literal[
     "available-tools",  # with the list as a group
     "failure",
     "invalid-arguments",
+    "names-argument",  # an error says which argument is wrong
     "not-run",  # cancelled, skipped or declined
     "guard-block",
     "unchanged",  # stands for the same result as last time
@@ -112,13 +113,21 @@ GENERAL: dict[Topic, Phrases] = {
         r"Action Input is not a valid",
         r"Previous response had parsing errors",
     ),
+    "names-argument": Phrases(
+        r"(?:propert(?:y|ies)|parameters?|arguments?|fields?|keys?)\b(?:\(s\))?[^'\"`{\n]{0,40}?\\?['\"`]\w{1,60}\\?['\"`]",
+        r"(?:required|missing|invalid|unknown) (?:property|parameter|argument|field)s?: ?\w",
+        r"\b(?!(?:field|parameter|argument|value|input|is|are|missing)\b)"
+        r"\w{1,60}\W{0,3}\s(?:is |field )?required\W{0,9}(?:$|\[|\n)",
+        r"requires an? \w",
+        r"\"(?:path|loc)\":\s?\[\s{0,20}\"\w",
+    ),
     "not-run": Phrases(
         r"Operation aborted",
         r"Tool `[^`]{1,120}` was deferred",
         prefix=_WRAPPER,
     ),
     "guard-block": Phrases(
-        r"Roo appears to be stuck in a loop",
+        r"\w{1,20} appears to be stuck in a loop",
         r"I tried reusing the same input",
         prefix=_WRAPPER,
     ),

@@ -43,7 +43,7 @@ def dollars(usd: float | None, estimated: bool = False) -> str:
 
 
 def money(cost: Cost) -> str:
-    return dollars(cost.cost_usd, cost.cost_estimated) + ("+" if cost.cost_usd and cost.unpriced else "")
+    return dollars(cost.cost_usd, cost.cost_estimated) + ("+" if cost.cost_usd and cost.partial else "")
 
 
 def duration(seconds: float | None) -> str:
@@ -81,7 +81,7 @@ def verdict(finding: Finding) -> str:
         "budget",
     )
     says_it_already = says_it_already or finding.severity == "info"
-    return f"{summary}." if says_it_already else f"{summary}; {_ENDINGS[finding.outcome][0]}."
+    return f"{summary}." if says_it_already else f"{summary}; {_ending(finding)[0]}."
 
 
 def also(stop: Finding) -> str:
@@ -90,7 +90,14 @@ def also(stop: Finding) -> str:
 
 
 def ending(finding: Finding) -> str:
-    return _ENDINGS[finding.outcome][1]
+    return _ending(finding)[1]
+
+
+def _ending(finding: Finding) -> tuple[str, str]:
+    """A loop of replies or of runs is made of answers, so it cannot be said to lack one."""
+    if finding.outcome == "unfinished" and finding.kind in ("text", "storm"):
+        return "the log ends there", "It was still going on where the log ends."
+    return _ENDINGS[finding.outcome]
 
 
 def expected(finding: Finding) -> str:
