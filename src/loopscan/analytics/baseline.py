@@ -1,14 +1,115 @@
-"""The findings of an earlier report, which a CI job has already accepted."""
+"""Which findings an earlier report has already accepted, and which have outgrown it."""
 
-from pathlib import Path
+from collections.abc import Hashable, Iterator
+from typing import Literal, NamedTuple
 
-from loopscan.config import read_text
-from loopscan.errors import LoopscanError
-from loopscan.model.payloads import dig, objects, parsed, string
+from loopscan.model.findings import SEVERITY_RANK, Finding
+from loopscan.model.results import Results
+from loopscan.model.summaries import SessionSummary
+
+Accept = Literal["session", "count", "group"]
+"""Where a known incident may recur: only in its own session, in as many sessions as before, or in any number."""
+
+_GROWTH, _LEAST_GROWTH = 2, 5
+"""An incident is worse once it is twice as long, and longer by this many."""
+_STOPS = "budget", "provider-error"
 
 
-def read_baseline(path: Path) -> frozenset[str]:
-    findings = dig(parsed(read_text(path)), "findings")
-    if not isinstance(findings, list):
-        raise LoopscanError(f"{path} is no baseline. Make one with: loopscan audit PATH --format json > {path}")
-    return frozenset(string(finding.get("id")) for finding in objects(findings))
+class _Entry(NamedTuple):
+    finding: Finding
+    session: SessionSummary
+
+
+def apply_baseline(results: Results, baseline: Results, accept: Accept = "count") -> None:
+    accepted = list(_entries(baseline))
+    by_place: dict[Hashable, list[_Entry]] = {}
+    for entry in accepted:
+        for key in _place_keys(entry.finding):
+            by_place.setdefault(key, []).append(entry)
+    known, met, elsewhere = set[str](), set[int](), list[Finding]()
+
+    def judge(finding: Finding, before: list[Finding]) -> None:
+        if growth := _growth(finding, before):
+            results.worse[finding.id] = growth
+        else:
+            known.add(finding.id)
+
+    for finding, session in _entries(results):
+        nearby = {id(entry): entry for key in _place_keys(finding) for entry in by_place.get(key, ())}
+        same = [entry for entry in nearby.values() if _is_same(finding, entry.finding)]
+        met.update(id(entry.finding) for entry in same)
+        if not same:
+            elsewhere.append(finding)
+        elif (same[0].session.calls, same[0].session.ended) == (session.calls, session.ended):
+            known.add(finding.id)  # the log is as it was, though a newer loopscan may measure it otherwise
+        else:
+            judge(finding, [entry.finding for entry in same])
+    if accept != "session":
+        spare = [finding for finding, _ in accepted if accept == "group" or id(finding) not in met]
+        for finding, longest in _recurrences(elsewhere, spare, once_each=accept == "count"):
+            judge(finding, [longest])
+    results.has_baseline, results.known = True, frozenset(known)
+
+
+def group_keys(finding: Finding) -> list[Hashable]:
+    """Group ids differ between versions of loopscan, and the quoted call does not."""
+    call = finding.evidence.call
+    return [finding.group, *([(finding.category, finding.kind, finding.tool, call.text)] if call else [])]
+
+
+def _entries(results: Results) -> Iterator[_Entry]:
+    return (_Entry(finding, result.summary) for result in results.by_session for finding in result.findings)
+
+
+def _place_keys(finding: Finding) -> list[Hashable]:
+    return [finding.id, (finding.session,), *([(finding.source, finding.started)] if finding.started else [])]
+
+
+def _is_same(one: Finding, other: Finding) -> bool:
+    """Ids and extents differ between versions of loopscan, so findings that overlap are one incident."""
+    if one.id == other.id:
+        return True
+    if (one.category in _STOPS) != (other.category in _STOPS):
+        return False
+    if one.first_call and one.last_call and other.first_call and other.last_call:
+        return one.first_call <= other.last_call and other.first_call <= one.last_call and _is_alike(one, other)
+    if one.first_line and one.last_line and other.first_line and other.last_line:
+        return one.first_line <= other.last_line and other.first_line <= one.last_line and _is_alike(one, other)
+    return one.run == other.run and one.category == other.category and _is_alike(one, other)
+
+
+def _is_alike(one: Finding, other: Finding) -> bool:
+    """An evaluation may reuse a session's id, and another incident may then stand in the same place."""
+    if one.started and other.started and one.started == other.started and one.category == other.category:
+        return True
+    if one.category in _STOPS:
+        return one.kind == other.kind or one.category != other.category
+    return one.tool == other.tool or (one.category == other.category and "cycle" in (one.kind, other.kind))
+
+
+def _recurrences(findings: list[Finding], spare: list[Finding], once_each: bool) -> Iterator[tuple[Finding, Finding]]:
+    """Each finding that one of the spare ones stands for, with the worst of that group."""
+    groups = {key: finding.group for finding in spare for key in group_keys(finding)}
+    room: dict[str, list[Finding]] = {}
+    for finding in sorted(spare, key=_size):
+        room.setdefault(finding.group, []).append(finding)
+    worst = {group: members[-1] for group, members in room.items()}
+    for finding in sorted(findings, key=_size, reverse=True):
+        group = next((groups[key] for key in group_keys(finding) if key in groups), None)
+        if group and (members := room[group]) and (members[-1].severity != "info" or finding.severity == "info"):
+            yield finding, worst[group]
+            if once_each:
+                members.pop()
+
+
+def _size(finding: Finding) -> tuple[int, int]:
+    return SEVERITY_RANK[finding.severity], finding.count
+
+
+def _growth(finding: Finding, before: list[Finding]) -> str | None:
+    count, severity = sum([each.count for each in before]), max(before, key=_size).severity
+    if finding.count >= max(count * _GROWTH, count + _LEAST_GROWTH):
+        return f"grew from {count:,} to {finding.count:,}"
+    if SEVERITY_RANK[finding.severity] > SEVERITY_RANK[severity]:
+        return f"rose from {severity} to {finding.severity}"
+    return None

@@ -125,9 +125,10 @@ def scanned(
 
 def apply_baseline(report: Report, baseline: Path | None) -> None:
     if baseline:
-        from loopscan.analytics.baseline import read_baseline
+        from loopscan.analytics.baseline import apply_baseline
+        from loopscan.analytics.saved import read_report
 
-        report.results.known = read_baseline(baseline)
+        apply_baseline(report.results, read_report(baseline, "baseline"))
 
 
 def print_for_machines(report: Report, format: ReportFormat, fail_on: str, with_rollup: bool) -> None:

@@ -8,13 +8,43 @@ from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult, SessionSummary
 
 
+class Dismissed(Struct):
+    finding: Finding
+    reason: str
+
+
+class Ceiling(Struct):
+    """A gate on the share of runs that have a finding which would fail the scan."""
+
+    max_rate: float
+    runs: int
+    failing_runs: int
+
+    @property
+    def rate(self) -> float:
+        return self.failing_runs / max(self.runs, 1)
+
+    @property
+    def exceeded(self) -> bool:
+        return self.rate > self.max_rate
+
+
 class Results(Struct, kw_only=True):
     by_session: list[SessionResult]
     problems: list[Problem]
     files: FileCounts
     settings: Settings
+    filters: dict[str, str] = {}
+    """As the user gave them, such as {"since": "7d"}."""
+    without_clock: int = 0
+    """Sessions that a time filter left out because they record no times."""
+    dismissed: list[Dismissed] = []
+    has_baseline: bool = False
     known: frozenset[str] = frozenset()
-    """Ids of the findings that a baseline already had."""
+    """Ids of the findings that the baseline accepts."""
+    worse: dict[str, str] = {}
+    """By id, how a finding has outgrown what the baseline accepts."""
+    ceiling: Ceiling | None = None
 
     @property
     def sessions(self) -> list[SessionSummary]:
@@ -34,9 +64,11 @@ class Results(Struct, kw_only=True):
         return bool(self.by_session) and not any(problem.fatal for problem in self.problems)
 
     def fails(self, finding: Finding, fail_on: str) -> bool:
+        if self.ceiling and not (self.ceiling.exceeded and finding.category != "provider-error"):
+            return False
         return SEVERITY_RANK[finding.severity] >= SEVERITY_RANK.get(fail_on, 99) and finding.id not in self.known
 
     def exit_code(self, fail_on: str = "warning", lenient: bool = False) -> int:
-        if any(self.fails(finding, fail_on) for finding in self.findings):
+        if (self.ceiling and self.ceiling.exceeded) or any(self.fails(finding, fail_on) for finding in self.findings):
             return 1
         return 0 if self.complete or (lenient and self.by_session) else 2

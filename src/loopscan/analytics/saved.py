@@ -1,0 +1,96 @@
+"""Reads a JSON report back, as a baseline or as one side of a comparison."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from loopscan.config import read_text
+from loopscan.errors import LoopscanError
+from loopscan.model.costs import Cost, Subtotal, Waste
+from loopscan.model.findings import Finding
+from loopscan.model.payloads import Json, amount, count, dig, epoch, obj, objects, parsed, string
+from loopscan.model.problems import FileCounts, Problem
+from loopscan.model.results import Results
+from loopscan.model.settings import Settings
+from loopscan.model.summaries import SessionResult, SessionSummary
+from loopscan.redact.redactor import inert
+
+_FINDING = "id", "session", "source", "detector", "category", "kind", "severity", "summary", "tool", "model", "count"
+_FINDING_PLACE = "first_line", "last_line", "first_call", "last_call", "locator", "started", "run", "group"
+_FINDING_DETAILS = "side_effect", "duplicates", "suggestion", "nearest", "outcome", "evidence"
+
+
+def read_report(path: Path, purpose: str) -> Results:
+    """A report holds each session's totals only, so they count for its first day and its last model."""
+    report = parsed(read_text(path))
+    try:
+        if isinstance(dig(report, "findings"), list) and dig(report, "schema") == 1:
+            return _results(report)
+    except (msgspec.ValidationError, KeyError) as error:
+        raise LoopscanError(f"{path} is a damaged report: {error}") from None
+    raise LoopscanError(f"{path} is no {purpose}. Make one with: loopscan audit PATH --format json > {path}")
+
+
+def _results(report: Json) -> Results:
+    results = [SessionResult(_session(each), []) for each in objects(report.get("sessions"))]
+    by_id = {result.summary.id: result for result in results}
+    by_source = {(result.summary.id, result.summary.source): result for result in results}
+    for finding in map(_finding, objects(report["findings"])):
+        (by_source.get((finding.session, finding.source)) or by_id[finding.session]).findings.append(finding)
+    return Results(
+        by_session=results,
+        problems=msgspec.convert(report.get("problems", []), list[Problem]),
+        files=FileCounts(*(count(dig(report, "files", name)) for name in ("read", "passed_over", "failed"))),
+        settings=Settings(),
+        filters={name: inert(string(value)) for name, value in obj(report.get("filters")).items()},
+    )
+
+
+def _session(saved: Json) -> SessionSummary:
+    models = [inert(model) for model in msgspec.convert(saved.get("models", []), list[str])]
+    summary = SessionSummary(
+        id=inert(string(saved.get("id"))),
+        source=inert(string(saved.get("source"))),
+        format=string(saved.get("format")),
+        label=inert(string(saved.get("harness", saved.get("format")))),
+        models=models,
+        calls=count(saved.get("calls")),
+        turns=count(saved.get("turns")),
+        runs=count(saved.get("runs")),
+        start=epoch(string(saved.get("started"))),
+        end=epoch(string(saved.get("ended"))),
+        provider=None,
+        version=inert(string(saved.get("version"))) or None,
+        agent=inert(string(saved.get("agent"))) or None,
+        channel=None,
+        failed_runs=count(saved.get("failed_runs")),
+        gaps=[],
+    )
+    _add_up(summary, saved, Subtotal("".join(models[-1:]), summary.start, summary.runs, summary.turns, summary.calls))
+    return summary
+
+
+def _finding(saved: Json) -> Finding:
+    fields: dict[str, Any] = {
+        name: inert(value) if isinstance(value := saved[name], str) else value
+        for name in (*_FINDING, *_FINDING_PLACE, *_FINDING_DETAILS)
+        if name in saved
+    }
+    finding = msgspec.convert(fields | {"wasted": {}}, Finding)
+    wasted = obj(saved.get("wasted"))
+    finding.wasted = Waste(count(wasted.get("calls")))
+    row = Subtotal(finding.model or "", epoch(finding.started), runs=1, calls=finding.wasted.calls)
+    _add_up(finding.wasted, wasted, row)
+    return finding
+
+
+def _add_up(cost: Cost, saved: Json, row: Subtotal) -> None:
+    row.input_tokens, row.output_tokens = count(saved.get("input_tokens")), count(saved.get("output_tokens"))
+    row.usd, row.estimated = amount(saved.get("cost_usd")) or None, saved.get("cost_estimated") is True
+    if row.usd is None:
+        row.unpriced_tokens = row.input_tokens + row.output_tokens
+        row.unmeasured_turns = 0 if row.unpriced_tokens else row.turns or row.calls
+    elif saved.get("cost_partial") or saved.get("unpriced_models"):
+        row.unmeasured_turns = 1  # the report tells only that something is left out
+    cost.add_up([row])
