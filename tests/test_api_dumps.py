@@ -245,11 +245,5 @@ def test_a_server_log_explains_an_incomplete_response():
     assert (stop.causes, stop.related, names.count) == (["invented-names"], [names.id], 3)
 
 
-def test_calls_that_cannot_be_seen_are_never_clean():
-    messages = [{"role": "user", "content": "Go"}, {"role": "assistant", "content": "Action: tide\nAction Input: {}"}]
-    ran = cli("analyze", save(messages))
-    assert ran.code == 2 and "calls as text" in ran.words
-
-
 def test_a_dump_without_results_says_so():
-    assert "records no results" in only(loopscan.analyze(save(responses(responses_pairs(loop()))))).summary
+    assert "no recorded result" in only(loopscan.analyze(save(responses(responses_pairs(loop()))))).summary

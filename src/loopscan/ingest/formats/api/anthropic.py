@@ -1,8 +1,9 @@
 """Anthropic Messages, whose blocks CodeWhale also uses. Results arrive inside user messages."""
 
 from loopscan.ingest.formats.api.items import Item, Reply
-from loopscan.model.events import Status, Stop, Usage
-from loopscan.model.payloads import Json, as_arguments, count, dig, flatten, obj, objects, string
+from loopscan.ingest.formats.api.usage import read_usage
+from loopscan.model.events import Status, Stop
+from loopscan.model.payloads import Json, as_arguments, dig, flatten, obj, objects, string
 
 _STOPS: dict[str, Stop] = {"end_turn": "end", "stop_sequence": "end", "tool_use": "tools", "max_tokens": "length"}
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking")
@@ -49,8 +50,5 @@ def read_reply(body: Json) -> Reply:
     reply = Reply(read_message(body | {"role": "assistant"}), string(body.get("id")), string(body.get("model")))
     reply.stop = _STOPS.get(reason)
     reply.error = reason if reason == "model_context_window_exceeded" else ""
-    read, written = count(used.get("cache_read_input_tokens")), count(used.get("cache_creation_input_tokens"))
-    reply.usage = Usage(
-        count(used.get("input_tokens")) + read + written, count(used.get("output_tokens")), read, written
-    )
+    reply.usage = read_usage(used)
     return reply

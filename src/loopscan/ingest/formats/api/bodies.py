@@ -4,6 +4,8 @@ from loopscan.ingest.formats.api import anthropic, chat, responses
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.model.payloads import Json, objects, string
 
+_ITEM_KEYS = frozenset({"role", "content", "status", "id", "phase"})
+
 
 def read_history(request: Json) -> tuple[list[Item], list[int], str]:
     """A request's items, the index of the message that each came from, and the dialect as far as it shows."""
@@ -14,19 +16,22 @@ def read_history(request: Json) -> tuple[list[Item], list[int], str]:
     items: list[Item] = []
     indexes: list[int] = []
     for index, message in enumerate(objects(history)):
-        if string(message.get("type")) not in ("", "message") and "role" not in message:
-            read, dialect = responses.read_item(message), "responses"
-        elif anthropic.is_message(message) and "tool_calls" not in message:
-            read, dialect = anthropic.read_message(message), "anthropic"
-        elif "type" in message or (
-            dialect == "responses" and message.get("role") != "tool" and "tool_calls" not in message
-        ):
-            read = responses.read_item(message)
-        else:
-            read = chat.read_message(message)
+        read, dialect = read_message(message, dialect)
         items += read
         indexes += [index] * len(read)
     return items, indexes, dialect
+
+
+def read_message(message: Json, dialect: str = "chat") -> tuple[list[Item], str]:
+    if string(message.get("type")) not in ("", "message") and "role" not in message:
+        return responses.read_item(message), "responses"
+    if anthropic.is_message(message) and not message.get("tool_calls"):
+        return anthropic.read_message(message), "anthropic"
+    # A Responses message need not begin a turn: reasoning or a call may stand before it.
+    is_item = message.get("type") == "message" or (dialect == "responses" and message.keys() <= _ITEM_KEYS)
+    if is_item and message.get("role") in ("user", "assistant") and "tool_calls" not in message:
+        return responses.read_item(message), dialect
+    return chat.read_message(message), dialect
 
 
 def read_reply(response: Json) -> tuple[Reply | None, str]:

@@ -10,10 +10,12 @@ from msgspec import Struct
 from loopscan.errors import Unreadable
 from loopscan.ingest.containers.blobs import unpack_value
 from loopscan.ingest.containers.text import server_sent_events
-from loopscan.ingest.formats.api import responses, streams
+from loopscan.ingest.formats.api import streams
+from loopscan.ingest.formats.api.shapes import is_error, is_message, is_request
+from loopscan.ingest.formats.api.shapes import is_response as is_response
+from loopscan.ingest.formats.api.wrappers import conversations_in
 from loopscan.model.payloads import Json, Stamp, amount, dig, obj, objects, parsed, stamp_of, string
 
-_ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 _BODY_KEYS = ("parsed_body", "body", "payload", "json", "data", "postData", "content")
 
 
@@ -31,37 +33,6 @@ class Envelope(Struct, gc=False):
     whole: bool = False
     """A complete conversation that no other record continues."""
     format: str = ""
-
-
-def is_message(value: Json) -> bool:
-    role = value.get("role")
-    has_content = "content" in value or "tool_calls" in value or "function_call" in value
-    return (role in _ROLES and has_content and not is_response(value)) or responses.is_item(value)
-
-
-def is_request(value: Json) -> bool:
-    history = value.get("messages", value.get("input"))
-    if isinstance(history, list) and any(map(is_message, objects(history[:5]))):
-        return True
-    # Embeddings also send `model` and `input`.
-    is_embedding = "embed" in string(value.get("model")) or "encoding_format" in value
-    chained = "previous_response_id" in value or "conversation" in value
-    return "input" in value and not is_embedding and (chained or (isinstance(history, str) and "model" in value))
-
-
-def is_response(value: Json) -> bool:
-    if value.get("object") in ("response", "chat.completion"):
-        return True
-    if value.get("type") == "message":
-        return "stop_reason" in value or ("usage" in value and "model" in value)
-    if "output" in value and "id" in value and "object" not in value and "type" not in value:
-        return any(responses.is_item(item) or "role" in item for item in objects(value["output"]))
-    return any("message" in choice or "text" in choice for choice in objects(value.get("choices")))
-
-
-def is_error(value: Json) -> bool:
-    error = value.get("error")
-    return isinstance(error, dict) and "message" in error and value.keys() <= {"error", "type", "request_id"}
 
 
 def envelopes_in(record: Json) -> Iterator[Envelope]:
@@ -160,9 +131,6 @@ def _litellm(record: Json) -> Iterator[Envelope]:
 def _conversation(record: Json) -> Iterator[Envelope]:
     if "$schemaVersion" in record and "model_responses" in record:
         yield _run_state(record)
-    elif "traj" in record:
-        id = f"task-{record.get('task_id')}-trial-{record.get('trial')}"
-        yield Envelope({"messages": record["traj"]}, id=id, whole=True)
     elif "answer_generation" in record:
         prefixes, tools = (dig(record, "answer_generation", key) for key in ("train_messages", "function"))
         if isinstance(prefixes, list) and prefixes:
@@ -176,10 +144,9 @@ def _conversation(record: Json) -> Iterator[Envelope]:
         reply = _body(record.get("response"))
         yield Envelope(record, reply if is_response(reply) else {})
     else:
-        for key in "items", "history", "conversation", "trajectory":
-            if any(map(is_message, objects(record.get(key)))):
-                yield Envelope(record | {"messages": record[key]})
-                break
+        for holder, messages in conversations_in(record):
+            id = f"task-{holder['task_id']}-trial-{holder['trial']}" if {"task_id", "trial"} <= holder.keys() else ""
+            yield Envelope(holder | {"messages": messages}, id=id, whole=bool(id))
 
 
 def _run_state(state: Json) -> Envelope:

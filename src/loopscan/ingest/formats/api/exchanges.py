@@ -11,16 +11,16 @@ from loopscan.ingest.format import Format, at_once
 from loopscan.ingest.formats.api import envelopes, streams
 from loopscan.ingest.formats.api.envelopes import Envelope
 from loopscan.ingest.formats.api.harness import HARNESS
+from loopscan.ingest.formats.api.shapes import is_message
 from loopscan.ingest.formats.api.threads import Exchange, Threads
 from loopscan.model.events import Session
 from loopscan.model.payloads import Json, obj, objects, string
 
 _HALF_IN_NAME = re.compile(r"request|response|req\b|resp?\b|[-_.]?stream(?:ing)?|\.\w+$")
-_REACT_CALL = re.compile(r"^Action: ?\S.{0,200}\n+Action Input:", re.M)
 
 
 def recognises(record: Json) -> bool:
-    return envelopes.is_message(record) or streams.is_event(record) or any(True for _ in envelopes.envelopes_in(record))
+    return is_message(record) or streams.is_event(record) or any(True for _ in envelopes.envelopes_in(record))
 
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
@@ -45,7 +45,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
     for exchange in halves.values():
         threads.add(exchange)
     by_source = {document.origin.source: document for document in documents}
-    for session in threads.sessions():
+    for session in threads.sessions(lambda origin, at, cause: by_source[origin.source].unread(at, cause)):
         _report_hidden_calls(session, by_source[session.source])
         yield session
 
@@ -119,14 +119,14 @@ def _envelopes(document: Document) -> Iterator[tuple[int, Envelope]]:
 
     for at, value in document.values():
         records = objects(value) if isinstance(value, list) else [obj(value)]
-        if isinstance(value, list) and any(map(envelopes.is_message, records[:5])):
+        if isinstance(value, list) and any(map(is_message, records[:5])):
             yield at, Envelope({"messages": records})
             continue
         for record in records:
             if streams.is_event(record) or (begun and ("error" in record or record.get("type") == "error")):
                 if stream := events.add(record, at):
                     begun.append(stream)
-            elif envelopes.is_message(record) or (loose and "type" in record and "role" not in record):
+            elif is_message(record) or (loose and "type" in record and "role" not in record):
                 loose.append(record)
                 places.append(at)
             else:
@@ -157,9 +157,6 @@ def _report_hidden_calls(session: Session, document: Document) -> None:
     if session.calls:
         return
     for turn in session.turns:
-        if _REACT_CALL.search(turn.text) and not (turn.offer and turn.offer.names):
-            document.problem(turn.at, "this agent writes its calls as text (Action: ...), so they cannot be checked")
-            return
         if turn.text == "redacted-by-litellm":
             document.problem(turn.at, "LiteLLM redacted the messages, so their calls cannot be checked")
             return

@@ -3,6 +3,9 @@
 from loopscan.model.harness import Harness
 
 HARNESS = Harness(
+    final_tools=frozenset(
+        {"transfer_to_human_agents", "local-claim_done", "submit", "task_done", "attempt_completion"}
+    ),
     remedies={
         "cap": "Cap the turns in your own loop (Agents SDK: max_turns). max_tool_calls caps only built-in "
         "and MCP calls.",

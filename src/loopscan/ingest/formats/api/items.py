@@ -1,14 +1,31 @@
-"""The three API dialects in one vocabulary, and the writer that turns it into events."""
+"""The vocabulary in which every message list is read, and the writer that turns it into events."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Raw, Struct
 
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.model.events import Call, Offer, Status, Stop, Turn, Usage
+from loopscan.model.harness import BudgetKind
 from loopscan.model.payloads import NOTHING, Json, Payload, Stamp, text_of
 
-Kind = Literal["user", "text", "thinking", "call", "result", "compaction", "catalogue"]
+Kind = Literal[
+    "instructions",  # a system message
+    "user",  # starts a run if it follows an answer, and is a nudge otherwise
+    "continuation",  # the framework, in the user's name, tells the agent to go on
+    "text",
+    "thinking",
+    "call",
+    "result",
+    "failure",  # a request that the provider refused, with the error
+    "error",  # the harness gave up, with its reason
+    "budget",
+    "delivery",  # the answer was handed in by another way than a final message
+    "compaction",
+    "catalogue",
+    "unread",  # may hold a call and was not understood; the content says what it is
+]
 FROM_MODEL = frozenset({"text", "thinking", "call"})
 
 
@@ -31,6 +48,15 @@ class Item(Struct, gc=False):
     """The request for approval that this call carries out, and which already counts as the call."""
     change: Json | None = None
     """For a catalogue item: the names added and removed, and the MCP server that it lists."""
+    time: Stamp = None
+    exit_code: int | None = None
+    budget: BudgetKind | None = None
+    # Where the log has them message by message, these three describe the response that the item is part of.
+    model: str = ""
+    usage: Usage | None = None
+    stop: Stop | None = None
+    then: "list[Item] | None" = None
+    """Items that were found inside this one's text, and are written after it."""
 
 
 class Reply(Struct, gc=False):
@@ -44,10 +70,11 @@ class Reply(Struct, gc=False):
 
 
 class ItemWriter:
-    __slots__ = ("_aliases", "_builder", "_open", "_turn", "model", "offer")
+    __slots__ = ("_aliases", "_builder", "_open", "_turn", "_unread", "model", "offer")
 
-    def __init__(self, builder: SessionBuilder) -> None:
+    def __init__(self, builder: SessionBuilder, unread: Callable[[int, str], None] | None = None) -> None:
         self._builder = builder
+        self._unread = unread or builder.unread
         self._turn: Turn | None = None
         self._open: list[Call] = []
         self._aliases: dict[str, str] = {}
@@ -87,7 +114,7 @@ class ItemWriter:
         self._builder.result(at, time, id, name, content, status, exit_code)
 
     def write(self, item: Item, at: int, time: Stamp) -> None:
-        kind, builder = item.kind, self._builder
+        kind, builder, time = item.kind, self._builder, item.time or time
         if item.opens_turn:
             self._turn = None
         if kind == "call":
@@ -100,7 +127,7 @@ class ItemWriter:
             if item.alias:
                 self._aliases[item.alias] = item.id
         elif kind == "result":
-            self.result(at, time, item.id, item.name, item.content, item.status)
+            self.result(at, time, item.id, item.name, item.content, item.status, item.exit_code)
         elif kind == "text":
             self.turn(at, time).say(text_of(item.content))
         elif kind == "thinking":
@@ -108,8 +135,30 @@ class ItemWriter:
         elif kind == "user":
             self._turn = None
             builder.user(at, time, item.content)
-        elif kind == "compaction":
-            builder.marker(at, time, "compaction")
+        else:
+            self._write_rare(item, at, time)
+        if item.usage or item.model or item.stop:
+            turn = builder.last_turn or self.turn(at, time)
+            turn.usage, turn.model, turn.stop = (
+                item.usage or turn.usage,
+                item.model or turn.model,
+                item.stop or turn.stop,
+            )
+        for inner in item.then or ():
+            self.write(inner, at, time)
+
+    def _write_rare(self, item: Item, at: int, time: Stamp) -> None:
+        kind, builder = item.kind, self._builder
+        if kind == "continuation":
+            self._turn = None
+            builder.prompt(at, time, item.content).trigger = "continuation"
+        elif kind == "failure":
+            self._turn = None
+            builder.turn(Turn(builder.origin, at, time, self.model, stop="error", error=text_of(item.content)))
+        elif kind == "compaction" or kind == "error" or kind == "budget" or kind == "delivery":
+            builder.marker(at, time, kind, item.content, item.budget)
+        elif kind == "unread":
+            self._unread(at, text_of(item.content))
 
     def _id_by_position(self, id: str) -> str:
         """Clients rewrite ids, and legacy function calls have none."""

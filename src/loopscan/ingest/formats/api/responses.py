@@ -7,8 +7,9 @@ from msgspec import Raw
 
 from loopscan.ingest.formats.api.catalogue import declared_names
 from loopscan.ingest.formats.api.items import Item, Reply
-from loopscan.model.events import Status, Usage
-from loopscan.model.payloads import Json, Payload, as_arguments, count, dig, flatten, obj, objects, stamp_of, string
+from loopscan.ingest.formats.api.usage import read_usage
+from loopscan.model.events import Status
+from loopscan.model.payloads import Json, Payload, as_arguments, dig, flatten, obj, objects, stamp_of, string
 
 # Built-in calls have no name: each type's tool, and the field that holds its arguments.
 _BUILT_IN = {
@@ -137,10 +138,7 @@ def read_reply(body: Json) -> Reply:
     items = [item for each in objects(body.get("output")) for item in read_item(each)]
     reply = Reply(items, string(body.get("id") or body.get("response_id")), string(body.get("model")))
     reply.time = stamp_of(body.get("created_at"))
-    used = obj(body.get("usage"))
-    if used:
-        cache = (count(dig(used, "input_tokens_details", key)) for key in ("cached_tokens", "cache_write_tokens"))
-        reply.usage = Usage(count(used.get("input_tokens")), count(used.get("output_tokens")), next(cache), next(cache))
+    reply.usage = read_usage(obj(body.get("usage")))
     reason, status = string(dig(body, "incomplete_details", "reason")), body.get("status")
     if reason in ("max_output_tokens", "length"):
         reply.stop = "length"

@@ -1,5 +1,7 @@
 """One conversation among API exchanges, and how it becomes a session."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -7,6 +9,7 @@ from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.formats.api.catalogue import Catalogue
 from loopscan.ingest.formats.api.envelopes import Envelope
 from loopscan.ingest.formats.api.items import FROM_MODEL, Item, ItemWriter, Reply
+from loopscan.ingest.formats.api.text_calls import find_text_calls
 from loopscan.model.events import Origin, Session, Usage
 from loopscan.model.payloads import Json, string
 
@@ -77,12 +80,14 @@ class Thread:
             return any(call.id == id for call in calls)
         return any((c.id, c.name, c.arguments) == (resent.id, resent.name, resent.arguments) for c in calls)
 
-    def session(self) -> Session:
+    def session(self, unread: Callable[[Origin, int, str], None]) -> Session:
         first = self.steps[0]
         reply_id = first.reply.id if first.reply else ""
         session = Session(self._id or reply_id or f"{self._fingerprint:016x}", first.origin.source, self._format)
         builder = SessionBuilder(session, first.origin)
-        writer, catalogue = ItemWriter(builder), Catalogue()
+        writer, catalogue = ItemWriter(builder, lambda at, cause: unread(builder.origin, at, cause)), Catalogue()
+        items = [item for step in self.steps for item in step.history + (step.reply.items if step.reply else [])]
+        find_text_calls(items, has_tools=any("tools" in step.options for step in self.steps))
         for step in self.steps:
             builder.origin = step.origin
             _write_step(step, builder, writer, catalogue)

@@ -4,7 +4,7 @@ A request continues a conversation by naming it, by resending its history, or by
 items are not byte-equal and ids repeat, so history is compared by its anchors: user texts and client-side calls.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Raw, Struct
 from xxhash import xxh3_64_intdigest
@@ -87,14 +87,14 @@ class Threads:
                 return
         self._place_with_descendants([exchange], alone)
 
-    def sessions(self) -> Iterator[Session]:
+    def sessions(self, unread: Callable[[Origin, int, str], None]) -> Iterator[Session]:
         # What is left has a parent that the dump lacks. Begin each such chain at its oldest member.
         present = {string(e.envelope.response.get("id")) for waiting in self._early.values() for e in waiting}
         for parent in sorted(self._early, key=present.__contains__):
             self._place_with_descendants(self._early.pop(parent, []), False)
         taken: dict[str, int] = {}
         for thread in self._threads:
-            session = thread.session()
+            session = thread.session(unread)
             taken[session.id] = taken.get(session.id, 0) + 1
             if taken[session.id] > 1:
                 session.id += f"#{taken[session.id]}"

@@ -1,0 +1,85 @@
+"""Finds conversations under keys that no format defines: lists of messages, and lists of steps that acted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from loopscan.ingest.formats.api.chat import role_of
+from loopscan.ingest.formats.api.shapes import is_message
+from loopscan.model.payloads import Json, flatten, obj, objects, parsed, string
+
+_DEEPEST = 5
+_USUAL_KEYS = ("messages", "traj", "trajectory", "conversation", "conversations", "history", "items")
+_NOT_RUNS = ("examples", "demos", "demonstrations", "few_shot", "config", "tools", "tasks")
+_ACTIONS = ("tool_calls", "action", "tool", "tool_name")
+_INPUTS = ("action_input", "tool_input", "arguments", "args", "input", "parameters")
+_OBSERVATIONS = ("observation", "observations", "tool_output", "tool_result", "obs", "result", "output")
+_THOUGHTS = ("thought", "model_output", "reasoning", "response")
+_TASKS = ("task", "question", "instruction", "query", "goal", "input", "prompt")
+
+
+def conversations_in(record: Json, depth: int = 0) -> Iterator[tuple[Json, list[Any]]]:
+    """Each conversation's messages, with the object that holds them."""
+    for key in _USUAL_KEYS:
+        # Tables keep a conversation as JSON text.
+        if messages := _messages(parsed(record.get(key)), record):
+            yield record, messages
+            return
+    for key, value in record.items():
+        if not isinstance(value, dict | list) or key in _NOT_RUNS:
+            continue
+        if messages := _messages(value, record):
+            yield record, messages
+        elif depth < _DEEPEST:
+            for inner in value if isinstance(value, list) else [value]:
+                if isinstance(inner, dict):
+                    yield from conversations_in(inner, depth + 1)
+                elif messages := _messages(inner, record):
+                    yield record, messages
+
+
+def _messages(value: Any, holder: Json) -> list[Any]:
+    if not isinstance(value, list):
+        return []
+    first = objects(value[:5])
+    if any(map(is_message, first)):
+        # A list with no word from the model is a prompt.
+        return value if any(role_of(each) not in ("user", "system") for each in objects(value)) else []
+    return steps_as_messages(objects(value), holder) if any(map(is_step, first)) else []
+
+
+def is_step(value: Json) -> bool:
+    """An action with what came of it. `result` and `output` are too common to tell, unless a tool is named."""
+    if "observation" in value or "observations" in value or "obs" in value:
+        return any(value.get(key) for key in _ACTIONS)
+    return isinstance(value.get("tool") or value.get("tool_name"), str) and all(
+        any(key in value for key in keys) for keys in (_INPUTS, _OBSERVATIONS)
+    )
+
+
+def steps_as_messages(steps: list[Json], holder: Json) -> list[Json]:
+    task = next((text for each in (holder, steps[0]) for key in _TASKS if (text := string(each.get(key)))), "")
+    messages: list[Json] = [{"role": "user", "content": task}]
+    for step in steps:
+        action, thought = _first(step, _ACTIONS), string(_first(step, _THOUGHTS))
+        if isinstance(action, str) and action.strip():
+            action = _call(action.strip(), _first(step, _INPUTS))
+        elif isinstance(action, dict) and len(action) == 1 and isinstance(inner := next(iter(action.values())), dict):
+            action = {"name": next(iter(action)), "arguments": inner} if "function" not in action else action
+        if action or thought:
+            said = {"role": "assistant", "content": thought, "tool_calls": action}
+            messages.append(said | {"usage": step.get("token_usage") or step.get("usage")})
+        observation, error = _first(step, _OBSERVATIONS), step.get("error")
+        if action and (observation is not None or error):
+            text = flatten(observation) or flatten(obj(error).get("message") or error)
+            messages.append({"role": "tool", "content": text, "error": bool(error)})
+    return messages
+
+
+def _first(step: Json, keys: tuple[str, ...]) -> Any:
+    return next((step[key] for key in keys if step.get(key) is not None), None)
+
+
+def _call(action: str, given: Any) -> Json:
+    if given is not None:
+        return {"name": action, "arguments": given if isinstance(parsed(given), dict) else {"input": given}}
+    return {"name": action.split(maxsplit=1)[0].partition("(")[0].partition("[")[0], "arguments": {"command": action}}
