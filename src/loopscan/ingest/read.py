@@ -126,12 +126,12 @@ class UnitReader:
         return False
 
     def _classify_store(self, blob: Blob, must_be_log: bool) -> bool:
-        from loopscan.ingest import moving_openclaw_store, moving_sdk_store
+        from loopscan.ingest import moving_sdk_store
         from loopscan.ingest.containers.sqlite import Database
 
         try:
             database, filed = Database(blob, self.problems), []
-            moving = {"openclaw": moving_openclaw_store.STORE, "chat": moving_sdk_store.STORE}
+            moving = {"chat": moving_sdk_store.STORE}
             for rank, format in enumerate(formats()):
                 if (store := format.store or moving.get(format.id)) and (tables := store.tables(database.columns)):
                     database.allow(tables)

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from loopscan.ingest.context import Context
-from loopscan.ingest.document import Document
+from loopscan.ingest.document import Document, Shape
 from loopscan.model.payloads import Buffer, Stamp, dig, string
 
 
@@ -22,44 +21,47 @@ class _Identity(Struct, gc=False):
     kind: str = ""
 
 
-_identity = Decoder(_Identity).decode
+class Opening(Struct, gc=False):
+    document: Document
+    id: str
+    began: str = ""
+    first_entry: str = ""
+
+
+_IDENTITY: Shape[_Identity] = Shape(_Identity)
 _PREAMBLE = 8
 
 
-def sessions_among(documents: list[Document], context: Context) -> Iterable[tuple[str, list[Document]]]:
-    """Each session's id, and its entries in order."""
+def sessions_among(documents: list[Document], context: Context) -> Iterable[list[Document]]:
+    """For each session, the parts of these documents that hold its entries, each once and in order."""
     if len(documents) == 1:
-        return [(_opening(documents[0], context)[0], documents)]
-    families = _families([(*_opening(document, context), document) for document in documents])
+        return [documents]
+    families = _families([opening_of(document, context) for document in documents])
     return chain.from_iterable(
-        _without_repeats(family) if len(family) > 1 else [(family[0][0], [family[0][3]])] for family in families
+        _without_repeats(family) if len(family) > 1 else [[family[0].document]] for family in families
     )
 
 
-Opening = tuple[str, str, str, Document]
-
-
-def _opening(document: Document, context: Context) -> tuple[str, str, str]:
-    """The session id, when the session began, and the identity of its first entry."""
-    id, began, first = string(document.hints.get("session_id")), "", ""
+def opening_of(document: Document, context: Context) -> Opening:
+    opening = Opening(document, string(document.hints.get("session_id")))
     for _, record in islice(document.records(), _PREAMBLE):
         try:
-            entry = _identity(record)
+            entry = _IDENTITY.decoder.decode(record)
         except (ValueError, RecursionError):
             continue
         if entry.kind and not entry.type and not document.hints.get("unwrapped"):
             _unwrap_cold_storage(document)
-            return _opening(document, context)
+            return opening_of(document, context)
         if entry.type == "session":
-            id, began = entry.id or id, str(entry.timestamp)
+            opening.id, opening.began = entry.id or opening.id, str(entry.timestamp)
         else:
-            first = f"{entry.id}@{entry.timestamp}" if entry.id else ""
+            opening.first_entry = f"{entry.id}@{entry.timestamp}" if entry.id else ""
             break
-    if id:
-        context.links.add(f"{id}@{began}")
-    if first:
-        context.links.add(first)
-    return id, began, first
+    if opening.id:
+        context.links.add(f"{opening.id}@{opening.began}")
+    if opening.first_entry:
+        context.links.add(opening.first_entry)
+    return opening
 
 
 def _unwrap_cold_storage(document: Document) -> None:
@@ -72,14 +74,11 @@ def _unwrap_cold_storage(document: Document) -> None:
 
 
 def _families(openings: list[Opening]) -> list[list[Opening]]:
-    """Documents that share an id or a first entry. Parents come before forks, and long copies before short ones."""
+    """Documents that share an id or a first entry."""
     families: list[list[Opening]] = []
     family_of: dict[str, list[Opening]] = {}
-    for opening in sorted(
-        openings, key=lambda o: (o[1] or "~", -o[3].size, len(o[3].origin.source), o[3].origin.source)
-    ):
-        id, _, first, document = opening
-        keys = [id or document.origin.source.partition(".jsonl")[0], first]
+    for opening in sorted(openings, key=_reading_order):
+        keys = [opening.id or opening.document.origin.source.partition(".jsonl")[0], opening.first_entry]
         family = next((family_of[key] for key in keys if key in family_of), None)
         if family is None:
             families.append(family := [])
@@ -88,10 +87,17 @@ def _families(openings: list[Opening]) -> list[list[Opening]]:
     return families
 
 
-def _without_repeats(family: list[Opening]) -> Iterator[tuple[str, list[Document]]]:
+def _reading_order(opening: Opening) -> tuple[str, int, int, str]:
+    """Parents before forks, and long copies before short ones."""
+    source = opening.document.origin.source
+    return opening.began or "~", -opening.document.size, len(source), source
+
+
+def _without_repeats(family: list[Opening]) -> Iterator[list[Document]]:
     owner: dict[object, int] = {}
     sessions: list[tuple[str, list[tuple[str, Document]]]] = []
-    for id, _, _, document in family:
+    for opening in family:
+        id, document = opening.id, opening.document
         entries = [(at, record, _key(record)) for at, record in document.records()]
         overlapped = {owner[key] for _, _, key in entries if key in owner}
         fresh = [entry for entry in entries if entry[2] not in owner]
@@ -105,13 +111,18 @@ def _without_repeats(family: list[Opening]) -> Iterator[tuple[str, list[Document
         begins = next((str(key[1]) for key in known if isinstance(key, tuple)), "")
         sessions[number][1].append((begins, document.part([(at, record) for at, record, _ in fresh])))
     for id, parts in sessions:
-        yield id, [copy for _, copy in sorted(parts, key=lambda part: part[0])]
+        copies = [copy for _, copy in sorted(parts, key=lambda part: part[0])]
+        fullest = max(copies, key=lambda copy: copy.size)
+        fullest.hints = fullest.hints | {"session_id": id}
+        if fullest is not copies[0]:  # the session is named and described after it
+            copies[0].hints = copies[0].hints | {"fullest_copy": fullest}
+        yield copies
 
 
 def _key(record: Buffer) -> tuple[str, Stamp] | int | None:
     """None for what is no entry: the header, and broken lines, which the reader reports."""
     try:
-        entry = _identity(record)
+        entry = _IDENTITY.decoder.decode(record)
     except (ValueError, RecursionError):
         return None
     if entry.type == "session":

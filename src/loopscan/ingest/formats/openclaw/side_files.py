@@ -3,27 +3,24 @@
 import re
 
 from loopscan.ingest.context import Context
-from loopscan.ingest.discover import File
 from loopscan.ingest.document import Document
 from loopscan.model.events import Offer, Session
-from loopscan.model.payloads import Json, dig, head_of, obj, objects, parsed, string
+from loopscan.model.payloads import Json, Payload, dig, head_of, obj, objects, parsed, string
 
-_AGENT_FOLDER = re.compile(r"agents[/\\]([^/\\]+)[/\\](?:sessions|agent|session-sqlite-import-archive)[/\\]")
-_RELEASE = re.compile(r"OpenClaw (20\d\d\.\d{1,2}\.\d{1,3})")
-_RUN_DESCRIPTION = re.compile(rb'"type": ?"(?:trace\.metadata|context\.compiled)"')
-# One index serves every transcript in its folder, and those are read one after another.
-_last_index: dict[File, dict[str, Json]] = {}
+_AGENT_FOLDER = r"agents[/\\]([^/\\]+)[/\\](?:sessions|agent|session-sqlite-import-archive)[/\\]"
+_RELEASE = r"OpenClaw (20\d\d\.\d{1,2}\.\d{1,3})"
+_RUN_DESCRIPTION = rb'"type": ?"(?:trace\.metadata|context\.compiled)"'
 
 
 def describe(session: Session, document: Document, context: Context) -> Offer | None:
     """Fill in the session's details, and return the tools of its latest run."""
-    if "agents" in session.source and (folder := _AGENT_FOLDER.search(session.source)):
+    if "agents" in session.source and (folder := re.search(_AGENT_FOLDER, session.source)):
         session.agent = folder[1]
     hints = document.hints
     if not (hints or context.sides or context.members):
         return None
     if path := context.side_path(document, "sessions.json"):
-        hints = _index(path, document, context).get(session.id, {}) | hints
+        hints = context.side_parsed(path, _index).get(session.id, {}) | hints
     if path := context.side_path(document, ".trajectory.jsonl"):
         hints = hints | {"trajectory": _run_descriptions(context.side_data(path)[:])}
 
@@ -37,25 +34,17 @@ def describe(session: Session, document: Document, context: Context) -> Offer | 
     return Offer(frozenset(string(tool.get("name")) for tool in tools), True, True) if tools else None
 
 
-def printed_release(session: Session) -> str:
+def printed_release(status: Payload) -> str:
     """With no side file, the agent may still have asked its own status tool."""
-    for call in session.calls:
-        if call.name == "session_status" and (found := _RELEASE.search(head_of(call.result, 120))):
-            return found[1]
-    return ""
+    return found[1] if (found := re.search(_RELEASE, head_of(status, 120))) else ""
 
 
-def _index(path: str, document: Document, context: Context) -> dict[str, Json]:
-    file = context.sides.get(path) or File(path, 0, str(id(context.members[path])))
-    if (index := _last_index.get(file)) is None:
-        entries = context.side_object(document, "sessions.json").items()
-        index = {string(dig(entry, "sessionId")): {"key": key, "entry": entry} for key, entry in entries}
-        _last_index.clear()
-        _last_index[file] = index
-    return index
+def _index(data: bytes) -> dict[str, Json]:
+    entries = obj(parsed(data.decode(errors="replace"))).items()
+    return {string(dig(entry, "sessionId")): {"key": key, "entry": entry} for key, entry in entries}
 
 
 def _run_descriptions(data: bytes) -> list[Json]:
     """The other trajectory events repeat the transcript, and are by far the larger part."""
-    lines = (line for line in data.split(b"\n") if _RUN_DESCRIPTION.search(line, 0, 1000))
+    lines = (line for line in data.split(b"\n") if re.search(_RUN_DESCRIPTION, line[:1000]))
     return [obj(parsed(line.decode(errors="replace"))) for line in lines]

@@ -1,0 +1,49 @@
+"""A Codex result has no error flag. Its header says how the call went, beside a random chunk id and a wall time."""
+
+import re
+
+from msgspec import Raw
+
+from loopscan.model.events import Status
+from loopscan.model.payloads import as_arguments, canonical, obj, parsed, text_of
+
+_COMMAND = re.compile(
+    rb'"Chunk ID: [^\\]{1,64}+\\nWall time: [\d.]{1,20}+ seconds\\n(?:(?=Process running with session)'
+    rb"|Process exited with code (-?\d{1,9})\\n(?:Original token count: \d{1,12}+\\n)?Output:\\n)"
+)
+_EXIT = re.compile(rb'(?:Process exited with code|Exit code:|exit_code\\+":) ?(-?\d{1,9})|Process running with session')
+_SCRIPT = (
+    r"Script (completed|failed|terminated|running with cell ID \S{1,40})\nWall time:? [\d.]+ seconds\nOutput:\n\n?"
+)
+_PER_CALL_FIELDS = "chunk_id", "wall_time_seconds", "original_token_count"
+
+Outcome = tuple[Raw, Status, int | None]
+
+
+def outcome_of(output: Raw) -> Outcome:
+    """The result without its header, so that equal results are equal as they stand; its status; its exit code."""
+    view = memoryview(output)
+    if found := _COMMAND.match(view):
+        output = Raw(b'"' + view[found.end() :])
+    elif b'"Script ' in bytes(view[:60]) and (script := re.match(_SCRIPT, text := text_of(output))):
+        return _of_script(script[1], text[script.end() :])
+    elif not (found := _EXIT.search(view[-120:] if bytes(view[1:2]) == b"{" else view[:200])):
+        return output, "answered", None
+    if found[1] is None:
+        return output, "running", None
+    code = int(found[1])
+    return output, "error" if code else "ok", code
+
+
+def _of_script(ending: str, printed: str) -> Outcome:
+    if ending == "failed":
+        return Raw(canonical(printed.removeprefix("Script error:\n"))), "error", None
+    if ending != "completed":
+        return Raw(canonical(f"Script {ending}\n{printed}")), "answered" if ending == "terminated" else "running", None
+    # A script completes though its command fails. That shows only if it printed the command's whole result.
+    command = obj(parsed(printed)) if printed.startswith('{"chunk_id"') else {}
+    if type(code := command.get("exit_code")) is int:
+        return Raw(canonical(command.get("output"))), "error" if code else "ok", code
+    if "session_id" in command:
+        return as_arguments({key: command[key] for key in command.keys() - _PER_CALL_FIELDS}), "running", None
+    return Raw(canonical(printed)), "answered", None
