@@ -27,3 +27,4 @@ class Weights(Struct, frozen=True):
 
 
 FITTED = Weights()
+RANGES={}
