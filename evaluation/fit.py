@@ -11,8 +11,27 @@ from statistics import median
 
 from evaluation.labels import Log
 from evaluation.score import Judged, judge
-from loopscan.detect.loops.weights import RANGES, Weights
+from loopscan.detect.loops.weights import Weights
 
+RANGES = {
+    "news_after_failure": (0.75, 1.0),
+    "news_after_success": (0.6, 0.95),
+    "run_after_failure": (0.3, 0.8),
+    "run_after_success": (0.15, 0.6),
+    "change_after_failure": (0.02, 0.25),
+    "message_after_failure": (0.3, 0.8),
+    "message_after_success": (0.1, 0.6),
+    "pause": (0.1, 0.3),
+    "fading": (0.05, 0.6),
+    "company": (0.0, 3.0),
+    "unlike": (0.2, 0.6),
+    "alike": (0.7, 1.0),
+    "reworded": (0.6, 1.0),
+    "varied_miss": (0.0, 0.6),
+    "varied_target": (0.2, 0.8),
+    "varied_change": (0.2, 1.0),
+    "same_error_words": (0.6, 0.95),
+}
 _BEST_SHARE = 0.1
 _COST = {"missed": 1.0, "false alarm": 1.5}
 """Crying wolf is the worse mistake."""

@@ -75,4 +75,4 @@ def _prepared(session: Session) -> Prepared:
     unknown = [each for each in incidents_in(Case(session, settings)) if each.category == "unknown-tool"]
     claimed = {event.step for incident in unknown for event in incident.events}
     calls = (event for event in events_in(session) if isinstance(event, Call) and event.step not in claimed)
-    return Prepared(session, {call.step: step_of(call, session.harness, settings) for call in calls}, unknown)
+    return Prepared(session, {call.step: step_of(call, session.harness, settings).settled() for call in calls}, unknown)

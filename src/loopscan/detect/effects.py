@@ -11,7 +11,7 @@ from loopscan.model.payloads import Json, dig, obj, string
 _VERBS_BY_EFFECT: dict[Effect, str] = {
     "read": "read get list search find grep glob view fetch snapshot screenshot status show describe query lookup ls "
     "history tabs console check think thinking sequentialthinking todo plan inspect info retrieve tracker details "
-    "calculate extract count",
+    "calculate extract count can is has",
     "poll": "poll",
     "wait": "wait sleep",
     "send": "send reply broadcast post create add spawn publish book pay charge refund purchase invite insert append "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from loopscan.detect.loops.engine import LOOP, LoopEngine, is_duplicate
+from loopscan.detect.loops.engine import LOOP, LoopEngine
 from loopscan.detect.loops.noise import digest, steady
 from loopscan.detect.loops.steps import Step, step_of
 from loopscan.detect.loops.weights import FITTED, Weights
@@ -54,7 +54,7 @@ class EpisodeTracker:
     def feed_step(self, call: Call, step: Step) -> Episode | None:
         self.calls.append(call)
         self.steps.append(self.engine.feed(step))
-        if step.evidence < LOOP or (step.count < self._settings.thresholds.repeat and not is_duplicate(step)):
+        if step.evidence < LOOP or (step.count < self._settings.thresholds.repeat and not step.is_duplicate):
             return None
         series = self._series(step, self._in_loops)
         self._in_loops.update(series)
@@ -74,8 +74,7 @@ class EpisodeTracker:
         found = list(self._loops)
         taken = {number for loop in found for number in range(loop.first, loop.last + 1)}
         for step in reversed(self.steps):
-            is_long_wait = step.answer == "waiting" and step.count >= _LONG_WAIT and step.attempt.effect != "wait"
-            if step.number not in taken and (is_long_wait or (step.evidence >= _NEAR_MISS and step.count > 2)):
+            if step.count > 2 and step.number not in taken and (step.evidence >= _NEAR_MISS or _is_long_wait(step)):
                 series = self._series(step, taken)
                 if len(series) > 2:
                     found.append(Episode(set(series), series[-1], step.number, False))
@@ -103,11 +102,15 @@ class EpisodeTracker:
         if later.first <= earlier.last:
             return True
         last, first = self.steps[earlier.last - 1], self.steps[later.first - 1]
-        if later.first - earlier.last > _NEARBY or last.messages != first.messages or is_duplicate(first):
+        if later.first - earlier.last > _NEARBY or last.messages != first.messages or first.is_duplicate:
             return False
         between = self.steps[earlier.last : later.first - 1]
         changed = any(step.is_new and step.answer == "receipt" for step in between)
-        return not changed and (last.answer == "waiting") == (first.answer == "waiting") and not is_duplicate(last)
+        return not changed and (last.answer == "waiting") == (first.answer == "waiting") and not last.is_duplicate
+
+
+def _is_long_wait(step: Step) -> bool:
+    return step.count >= _LONG_WAIT and step.answer == "waiting" and step.attempt.effect != "wait"
 
 
 def events_in(session: Session) -> Iterator[Run | Call | Marker]:

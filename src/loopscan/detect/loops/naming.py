@@ -5,9 +5,10 @@ from itertools import pairwise
 from statistics import median
 
 from loopscan.detect.incident import Incident, times
-from loopscan.detect.loops.engine import LOOP, asks_the_same, is_duplicate
+from loopscan.detect.loops.attempts import asks_the_same
+from loopscan.detect.loops.engine import LOOP
 from loopscan.detect.loops.episodes import Episode, EpisodeTracker
-from loopscan.detect.loops.steps import FAILURES, Step
+from loopscan.detect.loops.steps import Step
 from loopscan.model.events import Call, Session
 
 _CRITICAL_DUPLICATES = 3
@@ -19,7 +20,7 @@ def incident_of(episode: Episode, tracker: EpisodeTracker, session: Session) -> 
     steps, calls = [tracker.steps[n - 1] for n in numbers], [tracker.calls[n - 1] for n in numbers]
     typical = _typical(steps)
     main, evidence = calls[typical], max(step.evidence for step in steps)
-    duplicates = _duplicates(steps, calls)
+    duplicates = _duplicates(steps)
     ended = _ended_by_itself(steps[-1], tracker.steps)
     kind, summary = _kind_and_summary(steps, calls, typical, duplicates, ended)
     # A wait that came to its end, or an outage that was ridden out, takes twice the evidence.
@@ -46,26 +47,22 @@ def incident_of(episode: Episode, tracker: EpisodeTracker, session: Session) -> 
 
 def _typical(steps: list[Step]) -> int:
     """The first step with the commonest error, or with no errors, the commonest outcome."""
-    tally = Counter((_has_failed(step), step.outcome) for step in steps)
+    tally = Counter((step.failed, step.outcome.key) for step in steps)
     best = max(tally, key=lambda key: (key[0] and tally[key] > 1, tally[key]))
-    return next(place for place, step in enumerate(steps) if (_has_failed(step), step.outcome) == best)
+    return next(place for place, step in enumerate(steps) if (step.failed, step.outcome.key) == best)
 
 
-def _has_failed(step: Step) -> bool:
-    return step.failed or step.answer in FAILURES
-
-
-def _duplicates(steps: list[Step], calls: list[Call]) -> int:
-    went_out = [s.attempt.key for s, c in zip(steps, calls, strict=True) if is_duplicate(s) and not s.is_assumed]
+def _duplicates(steps: list[Step]) -> int:
+    went_out = [step.attempt.key for step in steps if step.is_duplicate and not step.is_assumed]
     return len(went_out) - len(set(went_out))
 
 
 def _ended_by_itself(last: Step, all_steps: list[Step]) -> bool:
-    if last.answer not in ("waiting", "outage", "rate-limit") or last.launched:
+    if last.answer not in ("waiting", "outage", "rate-limit") or last.outcome.launched:
         return False
     later = all_steps[last.number : last.number + _LOOK_AHEAD]
     asked = (s for s in later if asks_the_same(s.attempt, last.attempt))
-    return any(step.answer not in (last.answer, "unrecorded") and not _has_failed(step) for step in asked)
+    return any(step.answer not in (last.answer, "unrecorded") and not step.failed for step in asked)
 
 
 def _kind_and_summary(
@@ -78,13 +75,15 @@ def _kind_and_summary(
     one_message = ", all in one message" if calls[0].turn is calls[-1].turn else ""
     if duplicates and len(attempts) == 1:
         sent = times(duplicates + 1)
-        if main.launched:
+        if main.outcome.launched:
             return "repeat", f"{tool} launched the same job {sent} without checking on it"
         return "repeat", f"the same {tool} call went through {sent}, so its side effect happened {sent}"
     if all(step.answer == "waiting" for step in steps):
         gaps = [later.time - earlier.time for earlier, later in pairwise(steps) if earlier.time and later.time]
         pace = f", about every {median(gaps):.0f} s," if gaps else ""
         return "busy-wait", f"{tool} polled {count:,} times{pace} with nothing new{' until the job ended' * ended}"
+    if all(step.answer == "final" for step in steps):
+        return "no-progress", f"the agent declared the task done {times(count)} with {tool}, and was sent back to it"
     ending = _ending(steps, main) + one_message
     if len(attempts) == 1:
         if not main.attempt.key:
@@ -105,9 +104,9 @@ def _kind_and_summary(
 def _ending(steps: list[Step], main: Step) -> str:
     if main.answer == "unrecorded":
         return "no recorded result"
-    failures = sum(map(_has_failed, steps))
+    failures = sum(step.failed for step in steps)
     noun = "error" if failures == len(steps) else "result"
-    outcomes = len({step.outcome for step in steps})
+    outcomes = len({step.outcome.key for step in steps})
     if outcomes == 1:
         return f"the same {noun}"
     members = {step.number for step in steps}
@@ -121,7 +120,7 @@ def _reasons(steps: list[Step]) -> list[str]:
     tallies = {
         "repeated an earlier call exactly": sum(a.attempt.key == b.attempt.key for a, b in repeats),
         "varied an earlier call and got its outcome": sum(a.attempt.key != b.attempt.key for a, b in repeats),
-        "failed": sum(map(_has_failed, steps)),
+        "failed": sum(step.failed for step in steps),
         "came with no reason to expect another outcome": sum(b.weight == 1 for _, b in repeats),
         "came after other work, a pause or a message, and count for less": sum(b.weight < 1 for _, b in repeats),
     }

@@ -1,7 +1,6 @@
 """Fingerprints of text, without what differs between two results and is no news."""
 
 import re
-from heapq import nsmallest
 from zlib import crc32
 
 from xxhash import xxh3_64_intdigest
@@ -27,9 +26,8 @@ _LABELLED = (
 )
 _NOISE = re.compile(f"{_SHAPED}|{_LABELLED}")
 _NUMBERED_WORD = re.compile(r"[^\W\d]*+\d\w*+|\b(?:[a-z0-9]*+-){4}[0-9a-f]{12}")
-_WORD = re.compile(r"[^\W_]+")
+_LOWER_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
 _LINE_END = re.compile(r"\n|\\n|, ?(?=\")")
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 _ENDS = 1500
 """So much of each end of a text is looked at closely."""
 _MOST_WORDS = 128
@@ -59,8 +57,8 @@ def digest(text: str) -> int:
 
 def words_in(text: str) -> frozenset[int]:
     """Hashed, so that a step holds no log text. The smallest hashes of a long text are a fair sample of it."""
-    hashes = frozenset(map(crc32, map(str.encode, set(_WORD.findall(text.lower())))))
-    return hashes if len(hashes) <= _MOST_WORDS else frozenset(nsmallest(_MOST_WORDS, hashes))
+    hashes = frozenset(map(crc32, text.encode(errors="replace").translate(_LOWER_WORDS).split()))
+    return hashes if len(hashes) <= _MOST_WORDS else frozenset(sorted(hashes)[:_MOST_WORDS])
 
 
 def similarity(one: frozenset[int], other: frozenset[int]) -> float:

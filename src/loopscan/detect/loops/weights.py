@@ -1,30 +1,31 @@
-"""The engine's fitted numbers. `evaluation/fit.py` finds them, and docs/accuracy.md says on what."""
+"""The engine's fitted numbers. `python -m evaluation --fit` finds them, and docs/accuracy.md says on what."""
 
 from msgspec import Struct
 
 
 class Weights(Struct, frozen=True):
-    # What is left of a repeat's evidence for each of these that came since the last time.
+    # What is left of a repeat's worth for each of these that came since the last time.
     news_after_failure: float = 0.9
-    news_after_success: float = 0.7
+    news_after_success: float = 0.75
     run_after_failure: float = 0.5
-    run_after_success: float = 0.3
+    run_after_success: float = 0.35
     change_after_failure: float = 0.1
     message_after_failure: float = 0.5
-    message_after_success: float = 0.1
+    message_after_success: float = 0.35
     pause: float = 0.2
-    # What is left of all earlier evidence for each new step.
-    memory: float = 0.97
+    fading: float = 0.3
+    """Earlier evidence is multiplied by what is left, to this power."""
+    company: float = 0.3
+    """How much more a repeat is worth when the call before it was a repeat of something else."""
     # Arguments are another attempt up to the first similarity, and the same attempt from the second.
     unlike: float = 0.5
     alike: float = 0.9
     # What a varied attempt counts for: at most, if it finds nothing, at another target, and if it writes something.
     reworded: float = 0.8
-    varied_miss: float = 0.6
+    varied_miss: float = 0.2
     varied_target: float = 0.4
     varied_change: float = 0.5
     same_error_words: float = 0.85
 
 
 FITTED = Weights()
-RANGES={}

@@ -1,0 +1,80 @@
+"""What a call tries to do, which is known before it runs."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+from msgspec import Struct
+
+from loopscan.detect.effects import effect_of, shell_command
+from loopscan.detect.loops.noise import digest, words_in
+from loopscan.model.harness import Effect, Harness
+from loopscan.model.payloads import canonical, obj
+from loopscan.model.settings import Settings
+
+_CAPTIONS = frozenset(
+    """description justification explanation reason reasoning thought thinking summary task_progress security_risk
+    current_state evaluation_previous_goal memory next_goal timeout timeout_ms timeoutMs yieldMs yield_time_ms
+    max_output_tokens""".split()  # noqa: SIM905
+)
+_SUBJECTS = frozenset(
+    {"command", "cmd", "code", "action", "path", "file_path", "url", "query", "pattern", "cell_id", "session_id"}
+)
+"""Beside one of these a caption only tells about the call. With none it may be the call's whole point."""
+_TARGETS = ("path", "file_path", "filePath", "file", "url", "targetUrl", "sessionId", "session_id", "task_id", "id")
+_COMMENT = re.compile(r"^ *#(?!!).*\n", re.M)
+_SLEEP = re.compile(r"[sS]leep(?<!\w.leep)[ (]")
+_LONGEST_TARGET, _LONGEST_ARGUMENTS = 200, 8000
+
+
+class Attempt(Struct, gc=False, array_like=True):
+    tool: int
+    key: int
+    """Equal for calls that differ only in spelling or captions. Zero if the log has no arguments."""
+    words: frozenset[int]
+    target: frozenset[int]
+    """The parts of the path, address or id that it is aimed at."""
+    effect: Effect
+    is_command: bool
+    pauses: bool
+
+
+def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) -> Attempt:
+    effect = "send" if is_among(name, settings.side_effect_tools) else effect_of(name, arguments, harness)
+    fields, command = obj(arguments), shell_command(name, arguments)
+    values = [str(arguments)] if arguments and not fields else []
+    has_captions = command is not None or (effect != "send" and not _SUBJECTS.isdisjoint(fields))
+    for key in sorted(fields):
+        if not (has_captions and key in _CAPTIONS):
+            value = fields[key]
+            if value is command and command and effect != "change":
+                values.append((_COMMENT.sub("", value) if "#" in value else value).strip())
+            elif isinstance(value, str):  # a string stands for itself, as tools take `path` and `file_path` alike
+                values.append(value)
+            elif value is not None:
+                values.append(f"{key} {canonical(value).decode()}")
+    text = "" if name in harness.final_tools else "\0".join(values)  # "I am done", in whatever words
+    target = next((str(fields[key]) for key in _TARGETS if fields.get(key)), "")
+    return Attempt(
+        digest(name),
+        0 if arguments is None else digest(f"{name}\0{text}"),
+        words_in(text[:_LONGEST_ARGUMENTS]),
+        frozenset(digest(part) for part in target[:_LONGEST_TARGET].split("/") if part.strip(".")),
+        effect,
+        command is not None,
+        effect == "wait" or (effect != "change" and _SLEEP.search(text, 0, _LONGEST_ARGUMENTS) is not None),
+    )
+
+
+def is_among(name: str, patterns: tuple[str, ...]) -> bool:
+    return bool(patterns) and any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def same_target(one: Attempt, other: Attempt) -> bool:
+    """One file may be named with more or fewer of its folders."""
+    return one.target <= other.target or other.target <= one.target
+
+
+def asks_the_same(one: Attempt, other: Attempt) -> bool:
+    """Polls of one job are one wait, whatever their offsets and limits."""
+    return one.key == other.key or (one.tool == other.tool and bool(one.target) and one.target == other.target)
