@@ -23,7 +23,7 @@ RANGES = {
     "message_after_success": (0.1, 0.6),
     "pause": (0.1, 0.3),
     "fading": (0.05, 0.6),
-    "company": (0.0, 3.0),
+    "company": (0.0, 1.5),
     "unlike": (0.2, 0.6),
     "alike": (0.7, 1.0),
     "reworded": (0.6, 1.0),

@@ -7,7 +7,7 @@ A step that repeats an earlier one takes over its evidence and adds to it. How m
 from msgspec import Struct
 
 from loopscan.detect.loops.attempts import Attempt
-from loopscan.detect.loops.likeness import PATIENT, same_outcome, worth_of_poll, worth_of_repeat
+from loopscan.detect.loops.likeness import same_outcome, worth_of_poll, worth_of_repeat
 from loopscan.detect.loops.steps import Step
 from loopscan.detect.loops.weights import FITTED, Weights
 from loopscan.model.settings import Thresholds
@@ -91,21 +91,17 @@ class LoopEngine:
             has_exact, variations = has_exact or is_exact, variations + (not is_exact)
             if is_exact:
                 earlier.is_new = step.is_new = False
-            if worth := self._worth(earlier, step):
+            if (worth := self._worth(earlier, step)) or is_exact:
                 step.is_new &= step.answer == "receipt"
                 self._reassess(earlier)
                 self._weigh(earlier, step, worth)
 
     def _worth(self, earlier: Step, step: Step) -> float:
-        if earlier.turn == step.turn and not step.is_duplicate:
-            # The model saw no result in between, so a few copies are a fan-out.
-            copies = sum(each.turn == step.turn and each.number < step.number for each in self._known_steps())
-            if copies < self._thresholds.parallel_duplicates:
-                return 0.0
-        return worth_of_repeat(earlier, step, self._thresholds, self._weights)
-
-    def _known_steps(self) -> list[Step]:
-        return [step for step in self.history.steps if not step.is_new]
+        if earlier.turn != step.turn or step.is_duplicate:
+            return worth_of_repeat(earlier, step, self._thresholds, self._weights)
+        # The model saw no result in between, so a few copies are a fan-out.
+        copies = sum(each.turn == step.turn and each.count > 1 for each in self.history.steps) + 1
+        return 1 / (self._thresholds.repeat - 1) if copies >= self._thresholds.parallel_duplicates else 0.0
 
     def _reassess(self, step: Step) -> None:
         """On a cycle's first lap each call is new, and seems to excuse the others. A lap later that is known."""
@@ -117,12 +113,12 @@ class LoopEngine:
     def _weigh(self, earlier: Step, step: Step, worth: float) -> None:
         """Links the step to the earlier one, unless it has a link with more evidence."""
         between = self._between(earlier, step.number)
-        left = self._left(earlier, between, step.messages)
-        if left and not step.is_duplicate:
-            worth = self._after_pauses(earlier, step, between, worth)
+        is_batch = earlier.turn == step.turn and not step.is_duplicate
+        left = 1.0 if is_batch else self._left(earlier, between, step.messages)
         strength = left * worth
-        if between and between[-1].strength > PATIENT and between[-1].attempt.key != step.attempt.key:
-            strength *= 1 + self._weights.company * (1 - left)
+        if strength and not (is_batch or step.is_duplicate):
+            strength = left * self._after_pauses(earlier, step, between, worth)
+            strength += self._weights.company * min(strength, between[-1].strength) if between else 0
         evidence = min(MOST_EVIDENCE, self._carried(earlier, left) + strength)
         if evidence > step.evidence or not step.previous:
             step.previous, step.count = earlier.number, earlier.count + 1 if left else 1

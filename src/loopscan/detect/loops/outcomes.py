@@ -34,11 +34,11 @@ FAILURES = frozenset({"error", "malformed", "outage", "rate-limit"})
 
 _STEPPING = re.compile(r"(?<![a-z])(?:press|keypress|scroll|send.keys)(?![a-z])| key$")
 _MEASURING = re.compile(r"(?<![\w-])-?bench|timeit|(?:^|[;&|(] ?)(?:time|hyperfine|perf|ping|wrk|ab) |%\{time_")
-_CRASH = re.compile(r"\n(?:Traceback \(most|[\w.]*(?:Error|Exception): |(?:error|fatal|ERROR|FAILED)\b|\S*sh: )")
+_CRASH = re.compile(r"Traceback \(most|[\w.]*(?:Error|Exception): |(?:error|fatal|ERROR|FAILED)\b|\S*sh: ")
 _NOTHING = re.compile(
     r"\W{0,9}(?:(?:no output|null|none)\W{0,4})?(?:(?:Command exited with|Exit) code:? \d{1,3}\W{0,5})?", re.I
 )
-_BRIEF, _SHORT = 200, 400
+_BRIEF, _SHORT, _LAST_LINES = 200, 400, 5
 
 
 class Outcome(Struct, gc=False, array_like=True):
@@ -81,7 +81,7 @@ def _answer(call: Call, attempt: Attempt, verdict: Verdict, text: str, harness: 
         return "unrecorded" if verdict == "unknown" or call.status == "skipped" else "not-run"
     is_short, effect = len(text) < _SHORT, attempt.effect
     # A pipe hides a command's exit code, and many formats have no flag for errors.
-    if verdict == "failed" or ((is_short or effect != "read") and _CRASH.search(f"\n{text[-_SHORT:]}")):
+    if verdict == "failed" or ((is_short or effect != "read") and _ends_in_a_crash(text)):
         return _failure(call, text, harness)
     if effect == "send" and len(text) < 3 * _SHORT and wording.HTTP_ERROR.within(text):
         return _failure(call, text, harness)
@@ -110,6 +110,10 @@ def _failure(call: Call, text: str, harness: Harness) -> Answer:
     ):
         return "malformed"
     return "miss" if _is_empty(text) or (len(text) < _SHORT and wording.NOT_FOUND.within(text)) else "error"
+
+
+def _ends_in_a_crash(text: str) -> bool:
+    return any(map(_CRASH.match, text[-_SHORT:].split("\n")[-_LAST_LINES:]))
 
 
 def _is_empty(text: str) -> bool:

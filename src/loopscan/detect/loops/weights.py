@@ -15,8 +15,8 @@ class Weights(Struct, frozen=True):
     pause: float = 0.2
     fading: float = 0.3
     """Earlier evidence is multiplied by what is left, to this power."""
-    company: float = 0.3
-    """How much more a repeat is worth when the call before it was a repeat of something else."""
+    company: float = 0.6
+    """How much of its worth a repeat gains from another repeat straight before it."""
     # Arguments are another attempt up to the first similarity, and the same attempt from the second.
     unlike: float = 0.5
     alike: float = 0.9
