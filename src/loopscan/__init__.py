@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Any
 from loopscan.version import __version__
 
 if TYPE_CHECKING:
-    from loopscan.api import Report, analyze, audit
+    from loopscan.api import NoSessionError, Report, analyze, assert_clean, audit, compare
     from loopscan.config import load_settings
     from loopscan.errors import LoopscanError
     from loopscan.model.findings import Finding
     from loopscan.model.problems import Problem
-    from loopscan.model.settings import Price, Settings, Thresholds
+    from loopscan.model.settings import Dismissal, Price, Settings, Thresholds
     from loopscan.model.summaries import SessionSummary
 
 __all__ = [
+    "Dismissal",
     "Finding",
     "LoopscanError",
+    "NoSessionError",
     "Price",
     "Problem",
     "Report",
@@ -24,7 +26,9 @@ __all__ = [
     "Thresholds",
     "__version__",
     "analyze",
+    "assert_clean",
     "audit",
+    "compare",
     "load_settings",
 ]
 

@@ -1,14 +1,12 @@
 """Which findings an earlier report has already accepted, and which have outgrown it."""
 
 from collections.abc import Hashable, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from loopscan.analytics.gates import Accept
 from loopscan.model.findings import SEVERITY_RANK, Finding
 from loopscan.model.results import Results
 from loopscan.model.summaries import SessionSummary
-
-Accept = Literal["session", "count", "group"]
-"""Where a known incident may recur: only in its own session, in as many sessions as before, or in any number."""
 
 _GROWTH, _LEAST_GROWTH = 2, 5
 """An incident is worse once it is twice as long, and longer by this many."""
@@ -20,7 +18,7 @@ class _Entry(NamedTuple):
     session: SessionSummary
 
 
-def apply_baseline(results: Results, baseline: Results, accept: Accept = "count") -> None:
+def apply_baseline(results: Results, baseline: Results, accept: Accept) -> None:
     accepted = list(_entries(baseline))
     by_place: dict[Hashable, list[_Entry]] = {}
     for entry in accepted:

@@ -1,11 +1,14 @@
 """Reads a JSON report back, as a baseline or as one side of a comparison."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from loopscan.analytics.selection import dismiss
 from loopscan.config import read_text
+from loopscan.detect.registry import is_shown
 from loopscan.errors import LoopscanError
 from loopscan.model.costs import Cost, Subtotal, Waste
 from loopscan.model.findings import Finding
@@ -16,35 +19,49 @@ from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import inert
 
+_HEAD = 200
+_OPENING = rb'[^{]{0,9}\{\s*"(?:schema":\s*1,\s*"version"|complete":\s*(?:true|false),\s*"(?:dismissed|files)")'
+"""As loopscan writes a report, or with sorted keys."""
 _FINDING = "id", "session", "source", "detector", "category", "kind", "severity", "summary", "tool", "model", "count"
 _FINDING_PLACE = "first_line", "last_line", "first_call", "last_call", "locator", "started", "run", "group"
 _FINDING_DETAILS = "side_effect", "duplicates", "suggestion", "nearest", "outcome", "evidence"
 
 
-def read_report(path: Path, purpose: str) -> Results:
+def is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(_HEAD).replace(b"\0", b"")  # a shell on Windows redirects into UTF-16
+    return re.match(_OPENING, head) is not None
+
+
+def read_report(path: Path, purpose: str, settings: Settings | None = None) -> Results:
     """A report holds each session's totals only, so they count for its first day and its last model."""
     report = parsed(read_text(path))
     try:
         if isinstance(dig(report, "findings"), list) and dig(report, "schema") == 1:
-            return _results(report)
+            return _results(report, settings or Settings())
     except (msgspec.ValidationError, KeyError) as error:
         raise LoopscanError(f"{path} is a damaged report: {error}") from None
     raise LoopscanError(f"{path} is no {purpose}. Make one with: loopscan audit PATH --format json > {path}")
 
 
-def _results(report: Json) -> Results:
+def _results(report: Json, settings: Settings) -> Results:
     results = [SessionResult(_session(each), []) for each in objects(report.get("sessions"))]
     by_id = {result.summary.id: result for result in results}
     by_source = {(result.summary.id, result.summary.source): result for result in results}
     for finding in map(_finding, objects(report["findings"])):
-        (by_source.get((finding.session, finding.source)) or by_id[finding.session]).findings.append(finding)
-    return Results(
+        if is_shown(finding, settings):
+            (by_source.get((finding.session, finding.source)) or by_id[finding.session]).findings.append(finding)
+    saved = Results(
         by_session=results,
         problems=msgspec.convert(report.get("problems", []), list[Problem]),
         files=FileCounts(*(count(dig(report, "files", name)) for name in ("read", "passed_over", "failed"))),
-        settings=Settings(),
+        settings=settings,
         filters={name: inert(string(value)) for name, value in obj(report.get("filters")).items()},
     )
+    dismiss(saved, settings.dismiss)
+    return saved
 
 
 def _session(saved: Json) -> SessionSummary:

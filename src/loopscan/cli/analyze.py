@@ -38,6 +38,7 @@ def analyze(
     """
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.cli.reporting import print_for_machines
     from loopscan.report.terminal import print_analysis
     from loopscan.scan.workers import Workers
 
@@ -45,12 +46,12 @@ def analyze(
         raise LoopscanError("--open needs a page to open: add --html report.html")
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     report = shared.scanned(paths, settings, Selection(session), Workers(jobs))
-    shared.apply_baseline(report, baseline)
+    report.gate(fail_on, baseline, "count", None)
     if format == "text":
         most = None if everything else _STORIES
         print_analysis(report.results, shared.console(), most, _guard_notes(report, most))
     else:
-        shared.print_for_machines(report, format, fail_on, with_rollup=False)
+        print_for_machines(report, format, fail_on, with_rollup=False)
     if html and report.sessions:
         report.output_path(html).write_bytes(report.to_html().encode())
         shared.announce(html, open_page)

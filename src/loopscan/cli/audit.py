@@ -46,6 +46,7 @@ def audit(
     """
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.cli.reporting import print_for_machines
     from loopscan.scan.workers import Workers
 
     if open_page and not out:
@@ -54,9 +55,9 @@ def audit(
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
     stories = format != "text" or out is not None  # the terminal's tables tell none
     report = shared.scanned(paths or _local_stores(), settings, selection, workers, not no_cache, stories)
-    shared.apply_baseline(report, baseline)
+    report.gate(fail_on, baseline, "count", None)
     if format != "text":
-        shared.print_for_machines(report, format, fail_on, with_rollup=True)
+        print_for_machines(report, format, fail_on, with_rollup=True)
     elif report.sessions:
         from loopscan.report.audit_terminal import print_audit
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from loopscan.analytics.selection import Selection
 from loopscan.api import Report, report_on
-from loopscan.cli.options import Redaction, ReportFormat
+from loopscan.cli.options import Redaction
 from loopscan.config import load_settings
 from loopscan.model.settings import Settings
 from loopscan.scan.workers import Workers, cores
@@ -106,7 +106,7 @@ def scanned(
     cache: bool = False,
     stories: bool = True,
 ) -> Report:
-    selection.window()  # refuses a bad date before the scan
+    settings = selection.fitted(settings)
     workers = workers or Workers()
     workers.jobs = workers.jobs or cores()
     with progress_bar("Reading") as workers.progress:
@@ -121,29 +121,6 @@ def scanned(
         say(f"error: no session found ({passed:,} files are no agent logs; docs/formats.md lists what is read)")
     selection.apply(report.results)
     return report
-
-
-def apply_baseline(report: Report, baseline: Path | None) -> None:
-    if baseline:
-        from loopscan.analytics.baseline import apply_baseline
-        from loopscan.analytics.saved import read_report
-
-        apply_baseline(report.results, read_report(baseline, "baseline"))
-
-
-def print_for_machines(report: Report, format: ReportFormat, fail_on: str, with_rollup: bool) -> None:
-    if format == "json":
-        emit(report.to_dict(with_rollup))
-    elif format == "markdown":
-        emit(report.to_markdown(with_rollup))
-    elif format == "sarif":
-        from loopscan.report.sarif import as_sarif
-
-        emit(as_sarif(report.results))
-    else:
-        from loopscan.report.junit import as_junit
-
-        emit(as_junit(report.results, fail_on))
 
 
 def announce(page: Path, open_it: bool) -> None:

@@ -17,7 +17,7 @@ from loopscan.detect.errors import BUDGET_KINDS, PROVIDER_KINDS
 from loopscan.detect.incident import Case, Detector, Incident
 from loopscan.detect.loops import incidents as tool_loops
 from loopscan.errors import LoopscanError
-from loopscan.model.findings import Category
+from loopscan.model.findings import Category, Finding
 from loopscan.model.settings import Settings
 
 DETECTORS: tuple[Detector, ...] = (
@@ -61,7 +61,7 @@ def enabled(settings: Settings) -> list[str]:
     return list(dict.fromkeys(report[0] for report in reports if _is_chosen(_names_for(*report), settings)))
 
 
-def is_shown(incident: Incident, settings: Settings) -> bool:
+def is_shown(incident: Incident | Finding, settings: Settings) -> bool:
     return _is_chosen(_names_for(incident.detector, incident.category, incident.kind), settings)
 
 

@@ -1,5 +1,7 @@
 """The outcome of one scan, which every report is made from."""
 
+from math import inf
+
 from msgspec import Struct
 
 from loopscan.model.findings import SEVERITY_RANK, Finding
@@ -36,6 +38,8 @@ class Results(Struct, kw_only=True):
     settings: Settings
     filters: dict[str, str] = {}
     """As the user gave them, such as {"since": "7d"}."""
+    window: tuple[float, float] = -inf, inf
+    """The first second that the filters admit, and the first one after that."""
     without_clock: int = 0
     """Sessions that a time filter left out because they record no times."""
     dismissed: list[Dismissed] = []

@@ -94,7 +94,7 @@ def _print_worst(results: Results, groups: list[Json], console: Console, most: i
         folder = folder.rpartition(os.sep)[0]
     folder += os.sep
     for group in groups[:most]:
-        finding = incidents[group["finding"]]
+        finding = next(each for each in incidents if each.id == group["finding"])
         place = inert(finding.source if folder == os.sep else finding.source.removeprefix(folder))
         place += f":{finding.first_line}" if finding.first_line else ""
         others = f" and {plural(group['sessions'] - 1, 'other session')}" if group["sessions"] > 1 else ""

@@ -38,10 +38,7 @@ def as_data(results: Results, rollup: Json | None = None) -> Json:
         "files": _fields(results.files, ("read", "passed_over", "failed")),
     }
     if rollup is not None:
-        ids = [finding.id for finding in results.incidents]
-        report["rollup"] = rollup | {
-            "groups": [group | {"finding": ids[group["finding"]]} for group in rollup["groups"]]
-        }
+        report["rollup"] = rollup
     return report
 
 

@@ -1,15 +1,19 @@
-"""The Python API, which the commands are thin layers over. Polars, Jinja and Plotly load only when they are needed."""
+"""A scan's results, and everything that can be made of them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from loopscan.analytics.gates import Accept, FailOn, apply_ceiling
+from loopscan.api.sources import StrPath
 from loopscan.detect.incident import Incident
 from loopscan.errors import LoopscanError
 from loopscan.explain.findings import examine
-from loopscan.ingest.discover import Unit
+from loopscan.ingest.discover import Piped, Unit
 from loopscan.model.events import Session
 from loopscan.model.findings import Finding, worst_first
 from loopscan.model.payloads import Json
@@ -25,10 +29,10 @@ from loopscan.scan.workers import Workers
 if TYPE_CHECKING:
     import polars as pl
 
+    from loopscan.analytics.frames import Frames
+    from loopscan.analytics.tables import Tables
     from loopscan.replay.sessions import Guards
     from loopscan.replay.tuning import Replayed
-
-StrPath = str | os.PathLike[str]
 
 _MASKING_EFFORT = 10
 
@@ -62,11 +66,37 @@ class Report:
         return self._events(None).collect()
 
     @cached_property
+    def frames(self) -> "Frames":
+        """Polars frames of the sessions, turns, calls, findings, spending and waste."""
+        from loopscan.analytics.frames import Frames
+
+        return Frames(self.results, partial(revisit, self.results.by_session, self.units))
+
+    @cached_property
+    def tables(self) -> "Tables":
+        """The queries over those frames, from which every figure of an audit comes."""
+        from loopscan.analytics.tables import Tables
+
+        return Tables(self.frames)
+
+    @cached_property
     def rollup(self) -> Json:
-        """Totals, groups of equal incidents, and tables by model, tool, agent and day."""
+        """All the tables as plain data."""
         from loopscan.analytics.rollup import roll_up
 
-        return roll_up(self.results)
+        return roll_up(self.tables)
+
+    def gate(self, fail_on: FailOn, baseline: StrPath | None, accept: Accept, max_rate: float | None) -> None:
+        """Decides which findings fail a pipeline. Not public."""
+        results = self.results
+        results.has_baseline, results.known, results.worse, results.ceiling = False, frozenset(), {}, None
+        if baseline:
+            from loopscan.analytics.baseline import apply_baseline
+            from loopscan.analytics.saved import read_report
+
+            apply_baseline(results, read_report(Path(baseline), "baseline"), accept)
+        if max_rate is not None:
+            apply_ceiling(results, max_rate, fail_on)
 
     def to_dict(self, with_rollup: bool = False) -> Json:
         from loopscan.report.json_report import as_data
@@ -181,24 +211,9 @@ def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Pat
 
 
 def report_on(
-    paths: StrPath | Iterable[StrPath], settings: Settings | None, workers: Workers, cache: bool, stories: bool = True
+    sources: Sequence[str | Piped], settings: Settings, workers: Workers, cache: bool, stories: bool = True
 ) -> Report:
-    listed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    return Report(*scan(listed, settings or Settings(), workers, cache, stories), workers)
-
-
-def analyze(paths: StrPath | Iterable[StrPath], settings: Settings | None = None, *, jobs: int | None = None) -> Report:
-    """Scan files, folders or URLs. Nothing is written. Input that cannot be read is listed in `problems`."""
-    return report_on(paths, settings, Workers(jobs), cache=False)
-
-
-def audit(
-    paths: StrPath | Iterable[StrPath],
-    settings: Settings | None = None,
-    *,
-    jobs: int | None = None,
-    cache: bool = True,
-    cluster: str | None = None,
-) -> Report:
-    """The same findings as `analyze`, with a cache so that a second audit reads only what changed."""
-    return report_on(paths, settings, Workers(jobs, cluster), cache)
+    # Dismissals change nothing in a scan, so a new one need not empty the cache.
+    results, units = scan(sources, replace(settings, dismiss=()), workers, cache, stories)
+    results.settings = settings
+    return Report(results, units, workers)
