@@ -134,8 +134,9 @@ def test_missing_files_and_link_cycles():
     save(writers.openclaw(loop()), "logs/a")
     os.symlink("..", "logs/up")
     os.symlink("gone", "logs/dangling")
-    report = loopscan.analyze(["logs", "nowhere"])
-    assert (len(report.findings), sorted(p.source for p in report.problems)) == (1, ["logs/dangling", "nowhere"])
+    report = cli("analyze", "logs", "nowhere", "-f", "json").json
+    assert len(report["findings"]) == 1
+    assert sorted(problem["source"] for problem in report["problems"]) == ["logs/dangling", "nowhere"]
 
 
 def test_a_file_name_that_is_not_utf8():

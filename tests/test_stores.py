@@ -64,7 +64,8 @@ def test_a_packed_event_is_read_whole_or_reported():
 def test_a_damaged_schema_is_named():
     openclaw_store("agent.sqlite", [("s1", openclaw_records(loop()))]).close()
     damaged = Path("agent.sqlite").read_bytes().replace(b"CREATE TABLE", b"CREATE \xf4ABLE")
-    assert "unreadable SQLite database" in loopscan.analyze(save(damaged, "damaged.sqlite")).problems[0].message
+    with pytest.raises(loopscan.NoSessionError, match="unreadable SQLite database"):
+        loopscan.analyze(save(damaged, "damaged.sqlite"))
 
 
 def test_agents_sdk_session_store():
