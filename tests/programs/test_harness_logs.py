@@ -1,0 +1,69 @@
+"""OpenClaw, Claude Code, Codex and OpenHands: the logs that the programs themselves write."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from programs import launch
+from programs.proof import Program, both_stories, prove
+from programs.scripted_model import Tool
+
+OPENCLAW = Program(
+    name="openclaw",
+    format="openclaw",
+    launch=launch.openclaw,
+    version=["openclaw", "--version"],
+    folder=".openclaw",
+    logs=("agents/*/agent/openclaw-agent.sqlite",),
+    dropped_keys=("parameters", "description", "skillsSnapshot", "skills", "plugins", "messagesSnapshot", "messages"),
+    tables=("transcript_events", "session_windows", "session_nodes", "trajectory_runtime_events"),
+)
+CLAUDE_CODE = Program(
+    name="claude-code",
+    format="claude-code",
+    launch=launch.claude_code,
+    version=["claude", "--version"],
+    folder=".claude",
+    logs=("projects/**/*.jsonl",),
+    dropped_keys=("input_schema", "description", "systemPrompt", "rendered", "addedLines", "snapshot"),
+)
+CLAUDE_STREAM = replace(
+    CLAUDE_CODE,
+    name="claude-stream",
+    format="claude-stream",
+    launch=lambda model, home: launch.claude_code(model, home, "--output-format=stream-json", "--verbose"),
+    folder=".",
+    logs=("stdout.txt",),
+)
+CODEX = Program(
+    name="codex",
+    format="codex",
+    launch=launch.codex,
+    version=["codex", "--version"],
+    folder=".codex",
+    logs=("sessions/**/*.jsonl",),
+    dropped_keys=("permission_profile", "file_system_sandbox_policy", "state"),
+)
+CODEX_CODE_MODE = replace(
+    CODEX,
+    name="codex-code-mode",
+    launch=lambda model, home: launch.codex(model, home, "--config=features.code_mode_only=true"),
+    step=lambda command: Tool("exec", f"text(await tools.exec_command({{cmd: {json.dumps(command)}}}));"),
+)
+CODEX_EXEC = replace(
+    CODEX,
+    name="codex-exec",
+    format="codex-exec",
+    launch=lambda model, home: launch.codex(model, home, "--json"),
+    folder=".",
+    logs=("stdout.txt",),
+    tool=lambda name: "shell",
+)
+PROGRAMS = OPENCLAW, CLAUDE_CODE, CLAUDE_STREAM, CODEX, CODEX_CODE_MODE, CODEX_EXEC
+
+
+@both_stories
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.name)
+def test_the_log_shows_what_the_model_served(program, story, home):
+    prove(program, story, home)
