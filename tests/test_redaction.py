@@ -1,11 +1,13 @@
 """No secret reaches any output, and no log text is ever more than text."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import polars as pl
 import pytest
+import secret_forms as forms
 import writers
 from conftest import analyzed, cli, only, save, save_all
 from pages import decoded
@@ -14,67 +16,39 @@ from stories import Call, Fail, User, loop, say, sh
 import loopscan
 
 S = "Zq7" + "xW4pLk9Rt2vB8nM3cD6fG1hJ"
-CARRIERS = [
-    f"sk-ant-api03-{S}",
-    f"ghp_{S}",
-    f"xoxb-1-{S}",
-    f"AIza{S}",
-    f"123456789:AA{S}abcdef",
-    f"eyJhbGciOiJIUzI1NiJ9.{S}.sig",
-    f"curl -H 'Authorization: Bearer {S}'",
-    f'{{"Authorization": "Basic {S}"}}',
-    f"X-Api-Key: {S}",
-    f"Cookie: theme=dark; sid={S}",
-    f"postgres://app:{S}@db/prod",
-    f"https://x.example/v1?key={S}&a=1",
-    f"curl -u admin:{S} x",
-    f"deploy --password {S}",
-    f"deploy --api-key={S}",
-    f"mysql -u root -p{S} shop",
-    f"sshpass -p '{S}' ssh box",
-    f"export STRIPE_KEY={S}",
-    f'DB_PASSWORD="two words {S}"',
-    f'{{"client_secret":"{S}"}}',
-    f'"{{\\"accessToken\\": \\"{S}\\"}}"',
-    f"password: {S}",
-    f"x-auth: {S}",
-    f"set the password to 'two words {S}'",
-    f"Server=db;Pwd={S};",
-    f"openclaw config set gateway.auth.token {S}",
-    f"echo '{S}' | sudo -S ls",
-    f"<password>{S}</password>",
-    f"API Key: {S}",
-    f"**Token**: `{S}`",
-    f'{{"name":"Authorization","value":"Basic {S}"}}',
-    f"- name: API_TOKEN\n  value: {S}",
-    f'os.environ["API_KEY"] = "{S}"',
-    f'api_key: str = "{S}"',
-    f'"openaiKey": "{S}"',
-    f"CREATE USER a WITH PASSWORD '{S}'",
-    f"unzip -P {S} a.zip",
-    f"mongosh -u a -p {S}",
-    f"auth=('me', '{S}')",
-    f"密码\uff1a{S}",
-    f"GOCSPX-{S}",
-    f"M{'x' * 23}.Gabcde.{S}",
-    f"{'İ' * 99} subscription-key = '{'long ' * 40}{S}'",
-    f"github_pat_{S}",
-    f"whsec_{S}",
-    f"use BSA{S} to search",
-    f"apify_api_{S}",
-    f"-----BEGIN OPENSSH PRIVATE KEY-----\n{S}\n-----END OPENSSH PRIVATE KEY-----",
-    f"https://hooks.slack.com/services/T1/B2/{S}",
-    f"{S}@example.com",
-    f"/home/{S}/app",
-    f"C:\\Users\\{S}\\app",
-    f"sk-\x1b[0m{S}",
+WRITTEN = [
+    *((form, secret) for form in forms.ANY_PASSWORD for secret in (forms.WORD, forms.PASSWORD, forms.HEX)),
+    *((form, secret) for form in forms.PASSWORDS for secret in (forms.PASSWORD, forms.KEY)),
+    *((form, secret) for form in forms.KEYS for secret in (forms.KEY, forms.HEX)),
+    *((form, forms.KEY) for form in forms.PREFIXED),
+    ("İ" * 99 + f" subscription-key = '{'quokka ' * 40}§'", forms.WORD),
+    ("sk-\x1b[0m§", forms.KEY),
 ]
 
 
-@pytest.mark.parametrize("carrier", CARRIERS)
-def test_each_kind_of_secret_is_masked(carrier):
-    report = analyzed([User(carrier), *[Call("tide", {"note": carrier}, f"a\n{carrier}")] * 3, Fail(carrier)])
-    assert S not in str(report.to_dict()) + report.events.write_csv()
+def exported(texts, settings=None):
+    """Each text as it leaves us."""
+    report = analyzed([step for text in texts for step in (User(text), say("ok"))], settings)
+    return report.events.filter(kind="user")["text"].to_list()
+
+
+@pytest.mark.parametrize("wrap", [str, "log: {}\nmore".format, lambda text: json.dumps([text])])
+def test_each_way_to_write_a_secret_is_masked(wrap):
+    shown = exported(wrap(form.replace("§", secret)) for form, secret in WRITTEN)
+    pairs = zip(shown, WRITTEN, strict=True)
+    assert [text for text, (_, secret) in pairs if secret[:6] in text or secret[-6:] in text] == []
+
+
+def test_evidence_that_looks_like_a_secret_stays():
+    assert exported(forms.INNOCENT) == forms.INNOCENT
+
+
+@pytest.mark.parametrize("structure", forms.STRUCTURES, ids=str)
+def test_a_secret_in_a_structure_is_masked_as_arguments_and_as_a_result(structure):
+    text = json.dumps(structure).replace("\\u00a7", forms.PASSWORD)
+    report = analyzed([User(), *[Call("tide", json.loads(text), text)] * 6])
+    outputs = str(report.to_dict()), report.to_markdown(), report.excerpt().decode(), report.events.write_csv()
+    assert [forms.PASSWORD in output for output in outputs] == [False] * 4
 
 
 @pytest.mark.parametrize(
@@ -133,7 +107,7 @@ def test_equal_secrets_get_equal_placeholders_in_all_parts_of_an_export(jobs):
 
     loopscan.analyze(save_all({f"{n:02}": log(n) for n in range(12)}), jobs=jobs).export("a.parquet")
     prompts = pl.read_parquet("a.parquet").filter(kind="user")["text"].to_list()
-    assert prompts == [f"token=[secret-{own}] token=[secret-3] [key-1]" for own in (2, *range(4, 15))]
+    assert prompts == [f"token=[secret-{own}] token=[secret-2] [key-3]" for own in (1, *range(4, 15))]
 
 
 def test_ordinary_commands_stay_readable():
@@ -147,6 +121,12 @@ def test_strict_keeps_only_structure_tool_names_and_numbers():
     ran = cli("analyze", log, "--redact", "strict", "--html", "a.html")
     assert "quokka" not in ran.words + decoded(Path("a.html").read_text())
     assert 'tide {"port":"w1","days":3}' in ran.words and "w1 14" in ran.words
+
+
+def test_strict_keeps_the_words_of_errors_and_shells():
+    error = "cat: /srv/quokka.txt: No such file or directory (FileNotFoundError, exit code 1)"
+    [shown] = exported([error], loopscan.Settings(redact="strict"))
+    assert shown == "cat: /w1/w2.txt: No such file or directory (FileNotFoundError, exit code 1)"
 
 
 def test_control_sequences_and_markup_are_inert_in_the_terminal():

@@ -2,87 +2,96 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
 from loopscan.model.settings import Redaction
-from loopscan.redact.secret_patterns import SECRET_FIELD, replace_secrets
+from loopscan.redact.labels import names_an_id
+from loopscan.redact.looks import PLACEHOLDER, compiled
+from loopscan.redact.search import secrets_in
+from loopscan.redact.strict import StandIns
+from loopscan.redact.structure import Walk
 
-_PLACEHOLDER = r"\[(key|token|cookie|password|secret|email|user)-(\d{1,9})\]"
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))|\r(?=\n)"
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_UUID = re.compile(r"[0-9a-f-]{1,60}")
-_MARGIN = 300
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+_PLAIN = bytes(range(32, 127)) + b"\n\t"
+_CONTEXT = 20_000
+"""So much is searched beyond a quote's cut, so that no secret is cut out of recognition."""
 
-_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+_Piece = tuple[str, str]
+"""A stretch of text, and its kind if it is a secret."""
 
 
 def inert(text: str) -> str:
     """Text that cannot drive a terminal, reorder itself or break an XML document."""
-    if text.isprintable() or not _CONTROL.search(text):
+    unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN)  # far faster than searching it all
+    if not unusual or not compiled(_CONTROL).search(unusual.decode(errors="surrogatepass")):
         return text
-    return _CONTROL.sub("\ufffd", _compiled(_ESCAPE_SEQUENCE).sub("", text))
+    return compiled(_CONTROL).sub("\ufffd", compiled(_ESCAPE_SEQUENCE).sub("", text))
 
 
 @lru_cache(maxsize=4096)
 def _is_harmless(name: str) -> bool:
     """The same few model and tool names come up in every session."""
-    return (
-        not name
-        or bool(_UUID.fullmatch(name))
-        or (len(name) < 300 and name.isprintable() and Redactor().text(name) == name)
-    )
+    return len(name) < 300 and name.isprintable() and not secrets_in(name.encode(), by_look=False)
 
 
 class Redactor:
     """Placeholders are numbered in order of appearance. A hash in their place would let a reader test guesses."""
 
-    def __init__(self, level: Redaction = "secrets") -> None:
+    def __init__(self, level: Redaction = "secrets", known: Mapping[int, str] | None = None) -> None:
+        """To write beside text that another redactor masked, pass its `kinds` as `known`: the numbering goes on."""
         self.level = level
-        self.numbers: dict[int, int] = {}
+        self.kinds = dict(known or {})
+        """From each secret's digest to its kind, in order of appearance."""
+        self.numbers = {digest: number for number, digest in enumerate(self.kinds, 1)}
         """From each secret's digest to its placeholder's number."""
-        self._kinds: dict[int, str] = {}
-        self._words: dict[str, str] = {}
+        self._met: set[int] = set()
+        self._stand_ins = StandIns() if level == "strict" else None
 
     @property
     def masked(self) -> Counter[str]:
-        """Distinct secrets by kind."""
-        return Counter(self._kinds.values())
+        """The distinct secrets that this redactor masked, by kind."""
+        return Counter(kind for digest, kind in self.kinds.items() if digest in self._met)
 
     def name(self, text: str) -> str:
         """An identifier or a sentence of ours that holds one. Strict redaction keeps these."""
-        return text if _is_harmless(text) else self._mask(inert(text[:2000])).replace("\n", " ")
+        if _is_harmless(text):
+            return text
+        pieces = self._pieces(text[:2000], by_look=False)
+        return "".join(self._secret(piece, kind) if kind else piece for piece, kind in pieces).replace("\n", " ")
 
     def text(self, text: str) -> str:
-        masked = self._mask(inert(text))
-        return self._without_words(masked) if self.level == "strict" else masked
+        return self._joined(self._pieces(text))
 
     def quote(self, text: str, limit: int) -> str:
-        """The start of a text. It is cut after masking, so that a secret is never cut out of recognition."""
-        window = text[: limit + 2 * _MARGIN]
-        masked = self.text(window)
-        keep = limit if len(window) == len(text) else min(limit, max(len(masked) - _MARGIN, len(masked) // 2))
-        return masked if len(masked) <= keep and len(window) == len(text) else masked[:keep].rstrip() + "…"
+        """The start of a text. It is cut after masking."""
+        return self._start(self._pieces(text[: limit + _CONTEXT]), limit, len(text) > limit + _CONTEXT)
 
     def quote_ends(self, text: str, limit: int) -> str:
         """The start and the end of a text, about `limit` characters in all: an error's cause often comes last."""
-        masked, half = self.text(text), limit // 2
-        return masked if len(masked) <= limit else f"{masked[:half].rstrip()} … {masked[-half:].lstrip()}"
+        reach = limit + _CONTEXT
+        pieces = self._pieces(text if len(text) <= 2 * reach else f"{text[:reach]}\n{text[-reach:]}")
+        if sum(map(_size, pieces)) <= limit:
+            return self._joined(pieces)
+        start, end = _fitting(pieces, limit // 2), _fitting(reversed(pieces), limit // 2, from_end=True)
+        return f"{self._joined(start).rstrip()} … {self._joined(end[::-1]).lstrip()}"
 
-    def value(self, value: Any, limit: int | None = None, depth: int = 0) -> Any:
+    def value(self, value: Any, limit: int | None = None) -> Any:
         """JSON with its strings masked and its structure kept."""
-        if isinstance(value, str):
-            return self.text(value) if limit is None else self.quote(value, limit)
-        if depth > 50:
-            return "…"
-        if isinstance(value, list):
-            return [self.value(item, limit, depth + 1) for item in value]
-        if isinstance(value, dict):
-            return {self.name(key): self._field(key, item, limit, depth) for key, item in value.items()}
-        return value
+
+        def text(string: str, field: str, before: str) -> str:
+            window = string if limit is None else string[: limit + _CONTEXT]
+            pieces = self._pieces(window, not names_an_id(field), before)
+            return self._joined(pieces) if limit is None else self._start(pieces, limit, len(window) < len(string))
+
+        def secret(string: str) -> str:
+            return self._secret(inert(string), "secret")
+
+        return Walk(secret, text, self.name, finds_secrets=self.level != "none").over(value)
 
     def adopt(self, text: str, digests: list[int]) -> str:
         """Renumber the placeholders that another redactor wrote, given its digests in order."""
@@ -91,38 +100,59 @@ class Redactor:
             number = int(match[2])
             return self._placeholder(match[1], digests[number - 1]) if 0 < number <= len(digests) else match[0]
 
-        return _compiled(_PLACEHOLDER).sub(renumbered, text)
+        return compiled(PLACEHOLDER).sub(renumbered, text)
 
     def absorb(self, other: "Redactor") -> dict[str, str]:
         """Take over another redactor's secrets. Returns those of its placeholders that change."""
         pairs = (
-            (other._placeholder(kind, digest), self._placeholder(kind, digest)) for digest, kind in other._kinds.items()
+            (other._placeholder(kind, digest), self._placeholder(kind, digest)) for digest, kind in other.kinds.items()
         )
         return {theirs: ours for theirs, ours in pairs if theirs != ours}
 
-    def _field(self, key: str, value: Any, limit: int | None, depth: int) -> Any:
-        is_scalar = isinstance(value, str | int) and not isinstance(value, bool) and value != ""
-        if is_scalar and self.level != "none" and SECRET_FIELD.search(key[-40:]):
-            return self._stand_in("secret", inert(str(value)))
-        return self.value(value, limit, depth + 1)
+    def _pieces(self, text: str, by_look: bool = True, before: str = "") -> list[_Piece]:
+        """`before` is searched with the text, and left out of the pieces."""
+        text = inert(text)
+        if self.level == "none":
+            return [(text, "")]
+        lead = inert(before).encode() if before else b""
+        data, pieces, done = lead + text.encode(), list[_Piece](), len(lead)
+        for start, end, kind in secrets_in(data, by_look):
+            if end > done:
+                start = max(start, done)
+                pieces += (data[done:start].decode(), ""), (data[start:end].decode(), kind)
+                done = end
+        return [*pieces, (data[done:].decode(), "")] if pieces else [(text, "")]
+
+    def _joined(self, pieces: list[_Piece]) -> str:
+        text = "".join([self._secret(piece, kind) if kind else piece for piece, kind in pieces])
+        return self._stand_ins.replace(text) if self._stand_ins else text
+
+    def _start(self, pieces: list[_Piece], limit: int, goes_on: bool) -> str:
+        kept = _fitting(pieces, limit)
+        return self._joined(kept).rstrip() + "…" if goes_on or kept != pieces else self._joined(kept)
+
+    def _secret(self, secret: str, kind: str) -> str:
+        return self._placeholder(kind, xxh3_64_intdigest(secret.encode()))
 
     def _placeholder(self, kind: str, digest: int) -> str:
         if digest not in self.numbers:
-            self.numbers[digest] = len(self.numbers) + 1
-            self._kinds[digest] = kind
-        return f"[{self._kinds[digest]}-{self.numbers[digest]}]"
+            self.numbers[digest], self.kinds[digest] = len(self.numbers) + 1, kind
+        self._met.add(digest)
+        return f"[{self.kinds[digest]}-{self.numbers[digest]}]"
 
-    def _mask(self, text: str) -> str:
-        return text if self.level == "none" else replace_secrets(text, self._stand_in)
 
-    def _stand_in(self, kind: str, secret: str) -> str:
-        return self._placeholder(kind, xxh3_64_intdigest(secret.encode()))
+def _size(piece: _Piece) -> int:
+    text, kind = piece
+    return len(f"[{kind}-1]" if kind else text)
 
-    def _without_words(self, text: str) -> str:
-        def stand_in(match: re.Match[str]) -> str:
-            word = match[0]
-            if word[0] == "[" or (word.isdigit() and len(word) < 7):
-                return word
-            return self._words.setdefault(word, f"w{len(self._words) + 1}")
 
-        return _compiled(rf"{_PLACEHOLDER}|\w+").sub(stand_in, text)
+def _fitting(pieces: Iterable[_Piece], room: int, from_end: bool = False) -> list[_Piece]:
+    """As many pieces as fit, and part of the next. A placeholder is never cut."""
+    kept: list[_Piece] = []
+    for piece in pieces:
+        text, kind = piece
+        if _size(piece) > room:
+            return kept if kind else [*kept, (text[len(text) - room :] if from_end else text[:room], "")]
+        kept.append(piece)
+        room -= _size(piece)
+    return kept
