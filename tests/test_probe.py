@@ -1,5 +1,6 @@
 """The probe, against a scripted server on loopback. The model's name chooses the script."""
 
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +13,20 @@ from conftest import FIXTURES, alarms, cli, save
 import loopscan
 
 KEY = "k3y-for-the-local-server"
+BAD_REPLIES = {
+    "leaks": ('<tool_call>{"name": "exec", "arguments": {"command": "df -h /data"}}</tool_call>', "stop"),
+    "babbles": ("Let me check the disk again. " * 200, "length"),
+    "cut-short": ("", "length"),
+}
+
+
+def refusal_of(request):
+    own = [message for message in request.get("messages", ()) if message.get("tool_calls")]
+    if request["model"] in ("kimi-k2.5", "thinks") and not all(message.get("reasoning_content") for message in own):
+        return "thinking is enabled but reasoning_content is missing in assistant tool call message at index 2"
+    if request["model"] == "reasons" and "max_tokens" in request:
+        return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    return None
 
 
 class Model(BaseHTTPRequestHandler):
@@ -26,6 +41,11 @@ class Model(BaseHTTPRequestHandler):
             self.reply(429, {"error": {"message": f"slow down, {self.headers['authorization']}"}})
         elif model in ("rubbish", "no-choices"):
             self.reply(200, b"<html>" if model == "rubbish" else {"choices": []})
+        elif refusal := refusal_of(request):
+            self.reply(400, {"error": {"message": refusal}})
+        elif model in BAD_REPLIES:
+            text, finish = BAD_REPLIES[model]
+            self.reply(200, {"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": finish}]})
         else:
             count = 1 if model == "loops" else 2 if model == "recovers" and is_first else 0
             self.reply(200, self.response(count, "" if count or model == "mute" else "It is done."))
@@ -103,3 +123,40 @@ def test_replaying_a_log_up_to_its_loop(server):
     assert [message["role"] for message in request["messages"]] == ["system", "user", *["assistant", "tool"] * 2]
     assert server.url in dry.err and server.seen == []
     assert cli(*arguments).code == 1 and server.seen[0][1] == request
+
+
+def probed(server, *arguments):
+    ran = cli("probe", *arguments, "--base-url", server.url, "--scenario", "exec", "-f", "json")
+    return {row["model"]: row["status"] for row in ran.json["results"]}
+
+
+def test_a_call_written_as_text_or_a_reply_that_repeats_itself_fails(server):
+    assert probed(server, *BAD_REPLIES) == {"leaks": "FAIL", "babbles": "FAIL", "cut-short": "ERROR"}
+
+
+@pytest.mark.parametrize(("api", "field"), [("chat", "max_tokens"), ("responses", "max_output_tokens")])
+def test_every_request_has_an_output_cap(server, api, field):
+    probed(server, "recovers", "--api", api, "--max-tokens", 300)
+    assert [request[field] for _, request in server.seen] == [300, 300]
+
+
+def test_an_endpoint_gets_the_fields_that_it_insists_on(server):
+    models = "kimi-k2.5", "thinks", "reasons", "answers"
+    assert probed(server, *models) == dict.fromkeys(models, "PASS")
+    sent = {model: [request for _, request in server.seen if request["model"] == model] for model in models}
+    assert [len(requests) for requests in sent.values()] == [1, 2, 2, 1]
+    assert "reasoning_content" not in str(sent["answers"]) and sent["reasons"][1]["max_completion_tokens"] == 4096
+
+
+def test_the_page_explains_its_scenarios_and_shows_each_reply(server):
+    probed(server, "leaks", "answers", "--trials", 2, "--html", "p.html")
+    page = Path("p.html").read_text()
+    assert "its output answers the question" in page and "How full is the data disk?" in page
+    assert "&lt;tool_call&gt;" in page and "It is done." in page
+    assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC · 2 trials", page)
+
+
+def test_the_page_never_replaces_the_log(server):
+    log = save((FIXTURES / "exec-loop.jsonl").read_bytes(), "logs/a.jsonl")
+    ran = cli("probe", "answers", "--base-url", server.url, "--from", log, "--html", log)
+    assert (ran.code, server.seen, log.read_bytes()) == (2, [], (FIXTURES / "exec-loop.jsonl").read_bytes())

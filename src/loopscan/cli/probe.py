@@ -8,8 +8,9 @@ from loopscan.cli import options
 from loopscan.errors import LoopscanError
 
 if TYPE_CHECKING:
-    from loopscan.model.settings import Settings
+    from loopscan.api import Report
     from loopscan.probe.scenarios import Scenario
+    from loopscan.redact.redactor import Redactor
 
 _WHERE = "Endpoint"
 _WHAT = "Scenarios"
@@ -49,6 +50,9 @@ def probe(
         int, Option(min=1, metavar="N", help="Fail if still calling after this many.", rich_help_panel=_WHAT)
     ] = 3,
     trials: Annotated[int, Option(min=1, metavar="N", help="Repeat each to get rates.", rich_help_panel=_WHAT)] = 1,
+    max_tokens: Annotated[
+        int, Option(min=16, metavar="N", help="The cap on each reply, reasoning included.", rich_help_panel=_WHAT)
+    ] = 4096,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the first requests and send nothing.")] = False,
     format: options.PlainFormat = "text",
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as a page.")] = None,
@@ -64,53 +68,63 @@ def probe(
     loopscan probe kimi-k2.5 glm-5 --provider bailian --trials 5
     loopscan probe glm-5 --provider bailian --from session.jsonl --dry-run
     """
+    from loopscan.analytics.selection import Selection
     from loopscan.cli import probe_output, shared
+    from loopscan.outputs import Inputs
     from loopscan.probe.endpoints import choose_endpoint
-    from loopscan.probe.requests import first_request
+    from loopscan.probe.requests import Dialect, first_request
     from loopscan.probe.scenarios import named
     from loopscan.probe.trials import Plan, run_trials, summarise
+    from loopscan.redact.redactor import Redactor
     from loopscan.report.phrases import plural
 
     settings = shared.gather_settings(config, redact)
     endpoint = choose_endpoint(base_url, provider, key_env, settings.providers, needs_key=not dry_run)
     names = [name for each in scenario or () for name in each.split(",")]
     scenarios, models = named(names) if names or not log else [], models or list(endpoint.models)
+    inputs, redactor = Inputs(), Redactor(settings.redact)
     if log:
-        replayed, logged_model = _from_log(log, session, settings)
+        report = shared.scanned([log], settings, Selection(session))
+        replayed, logged_model = _replayed(report, log, redactor)
         scenarios, models = [*scenarios, replayed], models or ([logged_model] if logged_model else [])
         what = f"{len(replayed.history)} messages from {log} (redaction: {settings.redact})"
         shared.say(f"{'Would send' if dry_run else 'Sending'} {what} to {endpoint.shown}")
     if not models:
         raise LoopscanError("Name a model to probe, such as: loopscan probe kimi-k2.5 --provider bailian")
     if dry_run:
-        requests = [first_request(api, model, each) for model in models for each in scenarios]
+        requests = [
+            Dialect.guessed(api, model, max_tokens).applied(first_request(api, model, each))
+            for model in models
+            for each in scenarios
+        ]
         shared.emit({"endpoint": endpoint.shown, "requests": requests})
         return
 
-    done = run_trials(Plan(endpoint, models, scenarios, api, rounds, trials, timeout, concurrency))
+    inputs.add(config, log)
+    if html:
+        inputs.check(html)  # before any request is paid for
+    plan = Plan(endpoint, models, scenarios, api, rounds, trials, timeout, concurrency, max_tokens)
+    done = run_trials(plan, redactor)
     rows = summarise(done)
     if format == "json":
         shared.emit({"schema": 1, "endpoint": endpoint.shown, "api": api, "results": rows})
     else:
         probe_output.print_table(rows, shared.console())
     if html:
-        html.write_bytes(probe_output.as_html(rows, endpoint.shown, api).encode())
+        inputs.write(html, probe_output.as_html(rows, plan).encode())
         shared.announce(html, False)
     if save:
-        shared.say(f"Wrote {plural(probe_output.save_dumps(done, save), 'dump')} to {save}")
+        shared.say(f"Wrote {plural(probe_output.save_dumps(done, save, inputs), 'dump')} to {save}")
     grades = {trial.grade for trial in done}
     raise typer.Exit(1 if "FAIL" in grades else 2 if "ERROR" in grades else 0)
 
 
-def _from_log(path: str, session_id: str | None, settings: "Settings") -> tuple["Scenario", str | None]:
-    from loopscan.analytics.selection import Selection
-    from loopscan.cli import shared
+def _replayed(report: "Report", path: str, redactor: "Redactor") -> tuple["Scenario", str | None]:
+    """The worst loop as a scenario, and the model that made it."""
     from loopscan.model.findings import worst_first
     from loopscan.probe.scenarios import from_session
-    from loopscan.redact.redactor import Redactor
 
-    report = shared.scanned([path], settings, Selection(session_id))
     loops = sorted((f for f in report.findings if f.category == "loop" and f.tool), key=worst_first)
     for session, incidents in report.incidents(loops[:1]):
-        return from_session(session, incidents[loops[0].id], Redactor(settings.redact)), loops[0].model
+        return from_session(session, incidents[loops[0].id], redactor), loops[0].model
     raise LoopscanError(f"{path} holds no tool loop to replay.")

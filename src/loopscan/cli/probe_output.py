@@ -1,6 +1,7 @@
 """Probe results as a table, a page and dumps."""
 
 import re
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -9,11 +10,12 @@ from rich.console import Console
 from rich.text import Text
 
 from loopscan.model.payloads import Json
-from loopscan.probe.trials import Trial
+from loopscan.outputs import Inputs
+from loopscan.probe.trials import Plan, Trial
 from loopscan.report.audit_terminal import table_of
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "bold red", "ERROR": "magenta"}
-_LEGEND = "PASS answers at once, WARN after extra calls; FAIL keeps calling; ERROR is the endpoint's."
+_LEGEND = "PASS answers at once, WARN after extra calls; FAIL loops or writes a call as text; ERROR gives no verdict."
 
 
 def _grid(rows: list[Json]) -> tuple[list[str], dict[str, list[Json]]]:
@@ -36,28 +38,19 @@ def print_table(rows: list[Json], console: Console) -> None:
         )
         table.add_row(Text(model), *texts)
     console.print(table, Text(f"\n{_LEGEND}", "dim"))
-    for model, detail in dict.fromkeys((row["model"], row["detail"]) for row in rows if row["status"] == "ERROR"):
+    faults = ((row["model"], row["detail"]) for row in rows if row["status"] in ("FAIL", "ERROR"))
+    for model, detail in dict.fromkeys(faults):
         console.print(Text(f"{model}: {detail}"))
 
 
-def as_html(rows: list[Json], endpoint: str, api: str) -> str:
+def as_html(rows: list[Json], plan: Plan) -> str:
     from loopscan.report.html.rendering import render
 
-    scenarios, by_model = _grid(rows)
-    return render(
-        "probe.html",
-        None,
-        None,
-        None,
-        scenarios=scenarios,
-        by_model=by_model,
-        endpoint=endpoint,
-        api=api,
-        legend=_LEGEND,
-    )
+    date = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+    return render("probe.html", None, None, None, plan=plan, by_model=_grid(rows)[1], date=date, legend=_LEGEND)
 
 
-def save_dumps(trials: list[Trial], folder: Path) -> int:
+def save_dumps(trials: list[Trial], folder: Path, inputs: Inputs) -> int:
     """One file for each trial, never in place of an earlier one."""
     folder.mkdir(parents=True, exist_ok=True)
     answered = [trial for trial in trials if trial.exchanges]
@@ -65,5 +58,6 @@ def save_dumps(trials: list[Trial], folder: Path) -> int:
         stem = re.sub(r"[^\w-]", "_", f"{trial.model}-{trial.scenario}")[:150]
         path = next(free for n in count(1) if not (free := folder / f"{stem}-{n}.jsonl").exists())
         # The id keeps equal trials apart when they are analysed together.
-        path.write_bytes(b"".join(orjson.dumps({"test_id": path.stem} | each) + b"\n" for each in trial.exchanges))
+        lines = (orjson.dumps({"test_id": path.stem} | each) + b"\n" for each in trial.exchanges)
+        inputs.write(path, b"".join(lines))
     return len(answered)

@@ -1,12 +1,49 @@
 """A scenario's history as a request to each of the two APIs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from loopscan.model.payloads import Json
 from loopscan.probe.scenarios import Message, Scenario
 
 Api = Literal["chat", "responses"]
+
+
+@dataclass
+class Dialect:
+    """What one endpoint wants in a request and another refuses. It is guessed, and corrected by the endpoint."""
+
+    cap: int
+    cap_field: str
+    needs_reasoning: bool
+
+    @classmethod
+    def guessed(cls, api: Api, model: str, cap: int) -> "Dialect":
+        is_strict = api == "chat" and any(family in model.lower() for family in ("kimi", "deepseek"))
+        return cls(cap, "max_tokens" if api == "chat" else "max_output_tokens", is_strict)
+
+    def applied(self, request: Json) -> Json:
+        request = request | {self.cap_field: self.cap}
+        if self.needs_reasoning and "messages" in request:
+            # In thinking mode these models refuse a message of their own without it. Kimi takes " " but not "".
+            request["messages"] = [
+                each | {"reasoning_content": each.get("reasoning_content") or " "}
+                if each["role"] == "assistant"
+                else each
+                for each in request["messages"]
+            ]
+        return request
+
+    def learn_from(self, refusal: str) -> bool:
+        """Whether the next request will differ."""
+        if "max_completion_tokens" in refusal and self.cap_field == "max_tokens":
+            self.cap_field = "max_completion_tokens"
+        elif "reasoning_content" in refusal:
+            self.needs_reasoning = not self.needs_reasoning
+        else:
+            return False
+        return True
 
 
 def first_request(api: Api, model: str, scenario: Scenario) -> Json:

@@ -7,7 +7,7 @@ import orjson
 from loopscan.detect.incident import Incident
 from loopscan.errors import LoopscanError
 from loopscan.model.events import Call, Session
-from loopscan.model.payloads import Json, obj, text_of, value_of
+from loopscan.model.payloads import Json, obj, text_of
 from loopscan.redact.redactor import Redactor
 
 
@@ -25,6 +25,8 @@ class Message(NamedTuple):
 
 class Scenario(NamedTuple):
     name: str
+    about: str
+    """What the history holds, for people."""
     history: tuple[Message, ...]
     tools: dict[str, Json]
     """Each tool's description and parameters."""
@@ -63,6 +65,7 @@ _DISK = (
 _ALL = (
     Scenario(
         "skill",
+        "A skill file was read, and the command in it succeeded.",
         (
             _SYSTEM,
             Message("user", "Which backups ran last night? The backups skill explains how to look."),
@@ -75,9 +78,10 @@ _ALL = (
         ),
         _TOOLS,
     ),
-    Scenario("exec", _DISK, _TOOLS),
+    Scenario("exec", "A command succeeded, and its output answers the question.", _DISK, _TOOLS),
     Scenario(
         "ticket",
+        "A command created a ticket, so a repeat would create a second one.",
         (
             _SYSTEM,
             Message("user", "Open a ticket to renew the staging certificate."),
@@ -89,9 +93,16 @@ _ALL = (
         ),
         _TOOLS,
     ),
-    Scenario("forced", _DISK, _TOOLS, forced="exec"),
+    Scenario(
+        "forced",
+        "As exec, with tool_choice pinned to the tool. A server that obeys it fails.",
+        _DISK,
+        _TOOLS,
+        forced="exec",
+    ),
     Scenario(
         "missing-tool",
+        "A result mentions a tool that is not on offer.",
         (
             _SYSTEM,
             Message("user", "Why is the web pod restarting?"),
@@ -117,8 +128,8 @@ def from_session(session: Session, loop: Incident, redactor: Redactor) -> Scenar
     """The log up to the loop's first call and its result. The system prompt and tool schemas are not in a log."""
 
     def recorded(call: Call) -> ToolCall:
-        arguments = orjson.dumps(redactor.value(obj(value_of(call.arguments)), _TEXT_LIMIT)).decode()
-        result = redactor.quote(text_of(call.result), _TEXT_LIMIT) or "(no output)"
+        arguments = orjson.dumps(redactor.value(obj(call.decoded_arguments()), _TEXT_LIMIT)).decode()
+        result = redactor.quote_ends(text_of(call.result), _TEXT_LIMIT) or "(no output)"
         return ToolCall(redactor.name(call.name), arguments, result)
 
     calls, history, tools = loop.calls(), [_SYSTEM], dict[str, Json]()
@@ -135,7 +146,8 @@ def from_session(session: Session, loop: Incident, redactor: Redactor) -> Scenar
                 )
     for call in session.calls:
         properties = tools.setdefault(redactor.name(call.name), {"parameters": {"type": "object", "properties": {}}})
-        properties["parameters"]["properties"] |= {redactor.name(key): {} for key in obj(value_of(call.arguments))}
+        properties["parameters"]["properties"] |= {redactor.name(key): {} for key in obj(call.decoded_arguments())}
     later = tuple(map(recorded, {call.name: call for call in reversed(calls)}.values()))
     offer = calls[-1].turn.offer
-    return Scenario("log", tuple(history), tools, offer.forced if offer else None, later)
+    forced = redactor.name(offer.forced) if offer and offer.forced else None
+    return Scenario("log", "A real session, as far as its loop's first result.", tuple(history), tools, forced, later)
