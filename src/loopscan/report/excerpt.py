@@ -1,29 +1,28 @@
 """The shortest redacted transcript in which an incident can still be found. Each draft is checked by analysing it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from loopscan.detect.activity import same_outcome
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in
-from loopscan.detect.roles import VERBS
-from loopscan.detect.triggers import is_automatic
-from loopscan.detect.verdict import verdict_on
+from loopscan.detect.triggers import trigger_of
+from loopscan.detect.verdict import Verdict, verdict_on
 from loopscan.errors import LoopscanError
 from loopscan.explain.evidence import calls_before
 from loopscan.ingest.discover import File, Unit
 from loopscan.ingest.formats import excerpt as lines
 from loopscan.ingest.read import UnitReader
-from loopscan.model.events import Call, Marker, Run, Session, Turn
+from loopscan.ingest.registry import formats, harness_of
+from loopscan.model.events import Call, Marker, Run, Session, Status, Turn
 from loopscan.model.payloads import Payload, text_of
 from loopscan.model.settings import Settings
 from loopscan.redact.redactor import Redactor
 
 _TEXT_LIMITS = (500, 4000, 50_000)
 _MOST_EVENTS = 2000
+_STATUSES: dict[Verdict, Status] = {"failed": "error", "blocked": "blocked", "not-run": "skipped"}
 
 
 def make_excerpt(session: Session, incident: Incident, settings: Settings) -> bytes:
@@ -45,12 +44,17 @@ def _shows(data: bytes, incident: Incident, settings: Settings) -> bool:
     return any((each.detector, each.kind, each.severity == "info") == wanted for each in found)
 
 
+def _other_harness(session: Session) -> str:
+    if session.harness is harness_of(session.format):
+        return ""
+    return next((format.id for format in formats() if session.harness in (format.harness, harness_of(format.id))), "")
+
+
 class _Draft:
     def __init__(self, session: Session, incident: Incident, redactor: Redactor, limit: int) -> None:
         self._session, self._incident, self._redactor, self._limit = session, incident, redactor, limit
         self._is_strict = redactor.level == "strict"
         self._members = {event.step for event in incident.events}
-        self._previous: dict[bytes, tuple[Call, str]] = {}
 
     def written(self, size: int) -> Iterator[lines.Line]:
         session, incident, name = self._session, self._incident, self._redactor.name
@@ -59,10 +63,12 @@ class _Draft:
         note = f"The first {size} of {len(incident.events):,} steps of an incident: {name(incident.summary)}."
         known = [incident.tool] if incident.kind == "unavailable" else incident.nearest
         tools = [name(tool) for tool in known if tool]
-        yield lines.Header(lines.VERSION, name(session.id), session.format, note, name(session.version), tools)
+        details = note, name(session.version), tools, _other_harness(session)
+        yield lines.Header(lines.VERSION, name(session.id), session.format, *details)
         for run in session.runs[incident.run : (incident.last_run or incident.run) + 1]:
             if run.step <= end:
-                yield lines.User(self._text(run.prompt), run.time, is_automatic(run, self._session.harness))
+                trigger = trigger_of(run, session.harness)
+                yield lines.User(self._text(run.prompt), run.time, trigger=trigger, sender=name(run.sender))
                 yield from self._run(run, start, end)
 
     def _run(self, run: Run, start: int, end: int) -> Iterator[lines.Line]:
@@ -99,30 +105,19 @@ class _Draft:
         )
 
     def _call(self, call: Call) -> lines.Tool:
-        name = self._redactor.name
-        line = lines.Tool(name(call.name), call.status, name(call.id.strip("\0")), self._arguments(call))
+        name, arguments = self._redactor.name, self._redactor.value(call.decoded_arguments(), self._limit)
+        line = lines.Tool(name(call.name), call.status, name(call.id.strip("\0")), arguments)
         line.exit_code, line.hosted, line.opaque = call.exit_code, call.hosted, call.opaque
         if call.result_step:
-            line.result = self._strict_result(call, line) if self._is_strict else self._text(call.result)
+            line.result = self._redactor.quote_ends(text_of(call.result), self._limit)
+            line.result_time = call.result_time
+            if self._is_strict:
+                self._restate(call, line)
         return line
 
-    def _arguments(self, call: Call) -> Any:
-        value = call.decoded_arguments()
-        masked = self._redactor.value(value, self._limit)
-        if isinstance(value, dict) and isinstance(value.get("action"), str) and value["action"] in VERBS:
-            masked["action"] = value["action"]  # part of the tool's name in all but form
-        return masked
-
-    def _strict_result(self, call: Call, line: lines.Tool) -> str:
-        """Without words, noise and errors cannot be recognised, so what they meant is written in their place."""
-        if verdict_on(call, self._session.harness) == "failed":
-            line.status = "error"
-        if self._incident.category == "unknown-tool" and self._session.harness.says("unknown-tool").opens(
-            text_of(call.result)
-        ):
-            return f"Tool {line.name} not found"
-        previous, text = self._previous.get(call.name.encode() + call.arguments, (None, ""))
-        if previous is None or not same_outcome(previous, call):
-            text = self._text(call.result)
-        self._previous[call.name.encode() + call.arguments] = call, text
-        return text
+    def _restate(self, call: Call, line: lines.Tool) -> None:
+        """A harness's messages may not be recognised without their rarer words, so what they meant is written down."""
+        harness = self._session.harness
+        line.status = _STATUSES.get(verdict_on(call, harness), line.status)
+        if self._incident.category == "unknown-tool" and harness.says("unknown-tool").opens(text_of(call.result)):
+            line.result = f"Tool {line.name} not found"

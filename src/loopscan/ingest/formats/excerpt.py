@@ -9,7 +9,8 @@ from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document, Shape
 from loopscan.ingest.format import Format, at_once
-from loopscan.model.events import MarkerKind, Offer, Session, Status, Stop, Turn, Usage
+from loopscan.ingest.registry import harness_of
+from loopscan.model.events import MarkerKind, Offer, Session, Status, Stop, Trigger, Turn, Usage
 from loopscan.model.harness import BudgetKind
 from loopscan.model.payloads import Json, Stamp, as_arguments
 
@@ -27,12 +28,17 @@ class Header(_Line):
     note: str = ""
     version: str = ""
     known_tools: list[str] = []
+    harness: str = ""
+    """The format whose harness ran the session, where that is not the format of its log."""
 
 
 class User(_Line):
     text: str
     time: Stamp = None
     automatic: bool = False
+    """Counts where there is no `trigger`."""
+    trigger: Trigger | None = None
+    sender: str = ""
 
 
 class Assistant(_Line):
@@ -55,6 +61,7 @@ class Tool(_Line):
     exit_code: int | None = None
     hosted: bool = False
     opaque: bool = False
+    result_time: Stamp = None
 
 
 class Notice(_Line):
@@ -89,8 +96,10 @@ def _read_line(line: Line, at: int, builder: SessionBuilder) -> None:
         session = builder.session
         session.id, session.format, session.version = f"excerpt of {line.session}", line.format, line.version
         session.known_tools = frozenset(line.known_tools)
+        session.harness = harness_of(line.harness or line.format)
     elif isinstance(line, User):
-        builder.prompt(at, line.time, line.text).trigger = "schedule" if line.automatic else "person"
+        run = builder.prompt(at, line.time, line.text)
+        run.trigger, run.sender = line.trigger or ("schedule" if line.automatic else "person"), line.sender
     elif isinstance(line, Assistant):
         details = line.model, line.text, line.stop, line.usage, line.thinking, line.error, line.offer
         builder.turn(Turn(builder.origin, at, line.time, *details))
@@ -100,7 +109,7 @@ def _read_line(line: Line, at: int, builder: SessionBuilder) -> None:
         turn = builder.last_turn or builder.turn(Turn(builder.origin, at))
         call = builder.call(turn, at, line.name, str(at), as_arguments(line.arguments))
         if line.result is not None:
-            builder.result(at, turn.time, str(at), "", line.result, line.status)
+            builder.result(at, line.result_time or turn.time, str(at), "", line.result, line.status)
         call.id, call.exit_code, call.hosted, call.opaque = line.id, line.exit_code, line.hosted, line.opaque
 
 
