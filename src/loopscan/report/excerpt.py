@@ -1,11 +1,13 @@
 """The shortest redacted transcript in which an incident can still be found. Each draft is checked by analysing it."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
 import msgspec
 from msgspec.structs import replace
 
 from loopscan.detect.incident import Case, Incident
+from loopscan.detect.loops.engine import WINDOW
 from loopscan.detect.registry import incidents_in
 from loopscan.detect.triggers import trigger_of
 from loopscan.detect.verdict import Verdict, verdict_on
@@ -20,17 +22,21 @@ from loopscan.model.payloads import Payload, text_of
 from loopscan.model.settings import Settings
 from loopscan.redact.redactor import Redactor
 
-_TEXT_LIMITS = (500, 4000, 50_000)
+_SHORT_TEXT = 500
+_WIDE = 3 * WINDOW
+"""A call takes up to three steps: its turn, itself and its result."""
+_DEPTHS = (_SHORT_TEXT, 0), (4000, 0), (50_000, 0), (4000, 12), (4000, _WIDE), (50_000, _WIDE)
+"""How much of each text to keep, and how many steps around the incident: they decide what counts as news."""
 _MOST_EVENTS = 2000
 _STATUSES: dict[Verdict, Status] = {"failed": "error", "blocked": "blocked", "not-run": "skipped"}
 
 
 def make_excerpt(session: Session, incident: Incident, settings: Settings) -> bytes:
     sizes = sorted({min(len(incident.events), size) for size in (5, 8, 12, 20, 32, 64, 128, 512, _MOST_EVENTS)})
-    for limit in _TEXT_LIMITS:
+    for limit, margin in _DEPTHS:
         for size in sizes:
             draft = _Draft(session, incident, Redactor(settings.redact), limit)
-            data = b"".join(msgspec.json.encode(line) + b"\n" for line in draft.written(size))
+            data = b"".join(msgspec.json.encode(line) + b"\n" for line in draft.written(size, margin))
             if _shows(data, incident, settings):
                 return data
     advice = " It needs words that --redact strict removes." if settings.redact == "strict" else ""
@@ -56,16 +62,18 @@ class _Draft:
         self._is_strict = redactor.level == "strict"
         self._members = {event.step for event in incident.events}
 
-    def written(self, size: int) -> Iterator[lines.Line]:
+    def written(self, size: int, margin: int) -> Iterator[lines.Line]:
         session, incident, name = self._session, self._incident, self._redactor.name
         lead_up = calls_before(session.runs[incident.run], incident.events[0].step, 1)
         start, end = (lead_up[0] if lead_up else incident.events[0]).step, incident.events[size - 1].step
+        start, end = start - margin, end + margin
+        first = max(0, bisect_right(session.runs, start, key=lambda run: run.step) - 1)
         note = f"The first {size} of {len(incident.events):,} steps of an incident: {name(incident.summary)}."
         known = [incident.tool] if incident.kind == "unavailable" else incident.nearest
         tools = [name(tool) for tool in known if tool]
         details = note, name(session.version), tools, _other_harness(session)
         yield lines.Header(lines.VERSION, name(session.id), session.format, *details)
-        for run in session.runs[incident.run : (incident.last_run or incident.run) + 1]:
+        for run in session.runs[first : (incident.last_run or incident.run) + 1]:
             if run.step <= end:
                 trigger = trigger_of(run, session.harness)
                 yield lines.User(self._text(run.prompt), run.time, trigger=trigger, sender=name(run.sender))
@@ -73,7 +81,7 @@ class _Draft:
 
     def _run(self, run: Run, start: int, end: int) -> Iterator[lines.Line]:
         calls = [call for call in run.calls if start <= call.step <= end]
-        if self._limit != _TEXT_LIMITS[0]:  # a loop inside a message may show only among all its calls
+        if self._limit != _SHORT_TEXT:  # a loop inside a message may show only among all its calls
             messages = {call.turn.step for call in calls}
             calls = [call for call in run.calls if call.turn.step in messages]
         turns = {call.turn.step: call.turn for call in calls} | {t.step: t for t in run.turns if start <= t.step <= end}

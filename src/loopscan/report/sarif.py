@@ -76,8 +76,9 @@ def _result(finding: Finding, results: Results) -> Json:
         # GitHub follows an alert by the second alone. The id outlasts a loop's growth, as a hash of lines would not.
         "partialFingerprints": {"loopscan/v1": finding.id, "primaryLocationLineHash": f"{finding.id}:1"},
     }
-    if results.known:
-        result["baselineState"] = "unchanged" if finding.id in results.known else "new"
+    if results.has_baseline:
+        is_known = finding.id in results.known
+        result["baselineState"] = "updated" if finding.id in results.worse else "unchanged" if is_known else "new"
     return result
 
 
