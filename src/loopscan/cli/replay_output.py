@@ -49,21 +49,26 @@ def print_replays(replayed: Replayed, notes: list[str], console: Console) -> Non
         console.print(Padding(table, (0, 0, 1, 2), expand=False))
     if replayed.options:
         _print_options(replayed, console)
+    if replayed.own_guard:
+        console.print(Text("To switch on loopscan's guard:\n", "bold"))
+        console.print(Text(replayed.own_guard.snippet + "\n", "green"))
     for note in notes:
         console.print(Text(note, "dim"))
 
 
 def _name(guard: Replay | Option) -> str:
+    if guard.guard == "loopscan":
+        return "loopscan's guard"
     return f"OpenClaw, critical at {guard.limit}" if guard.guard == "openclaw" else f"{guard.guard} {guard.limit}"
 
 
 def _story(replay: Replay) -> str:
     parts = [f"Warns at call {replay.warned_at}."] if replay.warned_at else []
-    if replay.blocked_at:
+    if replay.blocked_at and replay.blocked_at != replay.ended_at:
         parts.append(f"Blocks call {replay.blocked_at}" + (f" ({replay.rule})." if replay.rule else "."))
     elif replay.why_not:
         parts.append(f"Never blocks: {replay.why_not}.")
-    elif not replay.healthy_runs_cut:
+    elif not (replay.healthy_runs_cut or replay.ended_at):
         parts.append("Refuses no call.")
     if replay.ended_at:
         parts.append(f"Ends the run at call {replay.ended_at}.")
@@ -95,8 +100,8 @@ def _print_options(replayed: Replayed, console: Console) -> None:
         table.add_row(name, *figures, style="bold green" if is_best else None)
     console.print(table)
     if best is None:
-        console.print("\nNo setting stops a loop here without cutting a healthy run short.\n")
+        console.print("\nNo setting of the harness stops a loop here without cutting a healthy run short.\n")
     else:
         place = " For openclaw.json:" if best.guard == "openclaw" else ""
-        console.print(Text(f"\nRecommended: it saves most and cuts no healthy run short.{place}\n", "bold"))
+        console.print(Text(f"\nRecommended setting: it saves most and cuts no healthy run short.{place}\n", "bold"))
         console.print(Text(best.snippet + "\n", "green"))

@@ -53,6 +53,9 @@ class GuardReplay(Struct, gc=False):
     sentence: str
     setup: str = ""
     """How to switch it on. By default, the harness's own advice on its guard."""
+    warned_at: int | None = None
+    blocked_at: int | None = None
+    """Counted from 1 among the session's calls."""
 
 
 class Finding(Struct, kw_only=True, gc=False):

@@ -51,7 +51,7 @@ def _judge_by_message(
         for record in message:
             verdict = _judge(record, projected, settings, version)
             if verdict and verdict.blocks:
-                yield verdict._replace(action="end" if has_refused else "refuse", message_step=message[0].step)
+                yield verdict._replace(action="end" if has_refused else "refuse", cut_from=message[0].step)
                 if has_refused:
                     return
                 has_refused = True

@@ -2,24 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import starmap
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in
-from loopscan.explain.costs import add_up
+from loopscan.explain.costs import Meter
 from loopscan.model.costs import Waste
 from loopscan.model.events import Call, Session
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
-from loopscan.replay import openclaw, releases
-from loopscan.replay.advice import LoopReplay as LoopReplay
-from loopscan.replay.advice import replay_loops as replay_loops
+from loopscan.replay import openclaw, own_guard, releases
 from loopscan.replay.records import Record, records_of
 from loopscan.replay.releases import GuardSettings, Release, release_of
-from loopscan.replay.verdicts import Verdict, loops_among, runs_of, stop_of
+from loopscan.replay.verdicts import Verdict, by_loop, loops_among, runs_of, stop_of
 
 TURN_CAPS = 10, 25, 50, 100, 200
 CALL_CAPS = 10, 25, 50, 100, 200
@@ -54,6 +53,7 @@ class Replay(Struct, kw_only=True):
     ended_at: int | None = None
     rule: str | None = None
     why_not: str | None = None
+    setup: str | None = None
     loops: int
     loops_stopped: int
     healthy_runs_cut: int
@@ -72,6 +72,7 @@ def replay_session(
     incidents = incidents_in(Case(session, settings))
     trial = _Trial(session, result, incidents, settings)
     asked = [trial.cap("max-turns", guards.max_turns), trial.cap("max-tool-calls", guards.max_tool_calls)]
+    asked.append(trial.own_guard())
     choices = []
     if session.format == "openclaw":
         release = guards.release or release_of(session)
@@ -80,6 +81,7 @@ def replay_session(
         thresholds = CRITICAL_THRESHOLDS if release.version < releases.FIXED_THRESHOLDS else CRITICAL_THRESHOLDS[-1:]
         choices = [trial.openclaw(records, threshold_settings(each), release) for each in thresholds if tune]
     if tune:
+        choices.append(asked[-1])
         choices += [trial.cap("max-turns", cap) for cap in TURN_CAPS]
         choices += [trial.cap("max-tool-calls", cap) for cap in CALL_CAPS]
     return asked, choices
@@ -88,7 +90,7 @@ def replay_session(
 class _Trial:
     def __init__(self, session: Session, result: SessionResult, incidents: list[Incident], settings: Settings) -> None:
         self._session, self._summary, self._settings = session, result.summary, settings
-        self._redactor = Redactor(settings.redact)
+        self._meter = Meter(session, settings, Redactor(settings.redact))
         self._loops = loops_among(incidents)
 
     def cap(self, guard: str, limit: int) -> Replay:
@@ -114,10 +116,15 @@ class _Trial:
             replay.why_not = openclaw.why_not_blocked(loop, settings, release.version)
         return replay
 
+    def own_guard(self) -> Replay:
+        replay = self._judged("loopscan", list(own_guard.verdicts(self._session, self._settings)))
+        replay.setup = own_guard.setup_for(self._session.format)
+        if self._loops and not replay.blocked_at:
+            replay.why_not = "it needs more evidence within one run than a report does, and spares paced retries"
+        return replay
+
     def _judged(self, guard: str, verdicts: list[Verdict]) -> Replay:
-        stops = [
-            stop and (stop.message_step or stop.step) for stop in (stop_of(each, verdicts) for each in self._loops)
-        ]
+        stops = [stop and stop.first_cut for stop in starmap(stop_of, by_loop(self._loops, verdicts))]
         replay = self._scored(guard, stops, {verdict.run for verdict in verdicts if verdict.blocks})
         warning = next((verdict for verdict in verdicts if not verdict.blocks), None)
         block = next((verdict for verdict in verdicts if verdict.blocks), None)
@@ -143,7 +150,7 @@ class _Trial:
             for c in calls
             if c.turn is not calls[0].turn or guard == "max-turns"
         }
-        add_up(saved, turns.values(), self._settings, self._redactor)
+        saved.add_up(self._meter.cost(turns.values()).subtotals)
         return Replay(
             session=self._summary.id,
             source=self._summary.source,

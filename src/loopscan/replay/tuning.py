@@ -31,12 +31,15 @@ class Replayed(Struct):
     """The user's own settings over the whole archive, where they are not among the options."""
     options: list[Option]
     recommendation: Recommendation | None
+    """Among the harness's own settings."""
+    own_guard: Recommendation | None
+    """How to switch on loopscan's guard, if that would have helped and done no harm."""
 
 
 def tune(asked: list[Replay], choices: list[Replay]) -> Replayed:
     options = _compare(choices)
     configured = [option for option in _compare(asked) if options and option not in options]
-    return Replayed(asked, configured, options, _recommend(options, choices))
+    return Replayed(asked, configured, options, _recommend(options, choices), _offer_own_guard(asked))
 
 
 def _compare(replays: list[Replay]) -> list[Option]:
@@ -56,17 +59,24 @@ def _compare(replays: list[Replay]) -> list[Option]:
             any(replay.saved.cost_estimated for replay in group),
             sum(replay.healthy_runs_cut for replay in group),
         )
-        for (guard, limit), group in sorted(grouped.items(), key=lambda item: (item[0][0] != "openclaw", item[0]))
+        for (guard, limit), group in sorted(grouped.items(), key=lambda item: (item[0][0].startswith("max-"), item[0]))
         # A threshold that some of the releases ignore is no option.
         if guard != "openclaw" or len(group) == everywhere
     ]
+
+
+def _offer_own_guard(asked: list[Replay]) -> Recommendation | None:
+    own = [replay for replay in asked if replay.guard == "loopscan"]
+    setups = sorted({replay.setup for replay in own if replay.setup and replay.loops_stopped})
+    is_safe = not any(replay.healthy_runs_cut for replay in own)
+    return Recommendation("loopscan", None, "\n".join(setups)) if setups and is_safe else None
 
 
 def _recommend(options: list[Option], replays: list[Replay]) -> Recommendation | None:
     """The setting that saves most while cutting no healthy run, the loosest among equals."""
     has_openclaw = any(option.guard == "openclaw" for option in options)
     # OpenClaw has no cap on turns or calls to set.
-    settable = [option for option in options if (option.guard == "openclaw") == has_openclaw]
+    settable = [option for option in options if option.guard.startswith("openclaw" if has_openclaw else "max-")]
     safe = [option for option in settable if option.loops_stopped and not option.healthy_runs_cut]
     best = max(safe, key=lambda option: (option.calls_saved, option.limit or 0), default=None)
     if best is None:

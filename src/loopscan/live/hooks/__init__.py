@@ -1,0 +1,1 @@
+"""The guard as a command that a harness runs around each tool call. Its imports must stay light."""
