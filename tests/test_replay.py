@@ -87,7 +87,7 @@ def test_rules_that_came_with_later_releases():
 def test_plain_caps_on_any_log():
     ran = cli("replay", FIXTURES / "forced-choice.jsonl", "--max-turns", 2, "--max-tool-calls", 4, "-f", "json")
     found = [(r["guard"], r["blocked_at"], r["saved"]["calls"]) for r in ran.json["replays"]]
-    assert (ran.code, found) == (0, [("max-turns", 3, 4), ("max-tool-calls", 5, 2)])
+    assert (ran.code, found) == (0, [("max-turns", 3, 4), ("max-tool-calls", 5, 2), ("loopscan", 6, 1)])
 
 
 def test_tuning_recommends_only_what_the_release_honours_and_spares_healthy_runs():
@@ -142,4 +142,4 @@ def test_the_second_block_ends_the_run(release, ended_at):
 
 def test_a_loop_inside_one_message_is_blocked_at_the_call_that_trips_the_guard():
     told = cli("analyze", save(writers.openclaw([User(), Turn([read("/a")] * 25)]))).words
-    assert "refused the whole message that holds call 21 of this loop" in told
+    assert "refused the whole message that holds step 21" in told

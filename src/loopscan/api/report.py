@@ -110,7 +110,6 @@ class Report:
 
     def to_html(self) -> str:
         """One self-contained page on the worst sessions."""
-        from loopscan.replay.sessions import replay_loops
         from loopscan.report.html.session_page import SESSIONS_SHOWN, Shown, render_page
 
         chosen = (self._flagged() or self.results.by_session)[:SESSIONS_SHOWN]
@@ -118,7 +117,7 @@ class Report:
         shown = [Shown(again[id(result)], result, self.units[result.unit]) for result in chosen if id(result) in again]
         if not shown:
             raise LoopscanError("There is no session to make a page of.")
-        return render_page(shown, self.results, replay_loops)
+        return render_page(shown, self.results)
 
     def write_dashboard(self, folder: StrPath) -> Path:
         """Returns the path of its index."""
@@ -201,12 +200,11 @@ class Report:
 
 
 def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Path, settings: Settings) -> None:
-    from loopscan.replay.sessions import replay_loops
     from loopscan.report.html.dashboard import PLOTLY, page_name
     from loopscan.report.html.session_page import Shown, render_page
 
     results = Results(by_session=[result], problems=[], files=FileCounts(), settings=settings)
-    page = render_page([Shown(session, result, unit)], results, replay_loops, f"../{PLOTLY}")
+    page = render_page([Shown(session, result, unit)], results, f"../{PLOTLY}")
     (folder / page_name(result)).write_bytes(page.encode())
 
 

@@ -59,14 +59,4 @@ def analyze(
 
 
 def _guard_notes(report: "Report", most: int | None) -> dict[str, str]:
-    from loopscan.replay.sessions import replay_loops
-    from loopscan.report.terminal import worst_stories
-
-    stories = worst_stories(report.results, most)
-    loops = [f for result, f, _ in stories if result.summary.format == "openclaw" and f.tool and f.count > 1]
-    return {
-        id: replay.sentence()
-        for session, incidents in report.incidents(loops)
-        for id, replay in zip(incidents, replay_loops(session, list(incidents.values())), strict=True)
-        if replay
-    }
+    return {finding.id: " ".join(guard.sentence for guard in finding.guards) for finding in report.findings}

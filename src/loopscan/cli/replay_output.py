@@ -103,5 +103,7 @@ def _print_options(replayed: Replayed, console: Console) -> None:
         console.print("\nNo setting of the harness stops a loop here without cutting a healthy run short.\n")
     else:
         place = " For openclaw.json:" if best.guard == "openclaw" else ""
-        console.print(Text(f"\nRecommended setting: it saves most and cuts no healthy run short.{place}\n", "bold"))
+        console.print(
+            Text(f"\nOf the harness's settings, this saves most and cuts no healthy run short.{place}\n", "bold")
+        )
         console.print(Text(best.snippet + "\n", "green"))

@@ -214,7 +214,3 @@ def _start_of_day(date: str) -> float | None:
 def _floor(time: Stamp, length: int) -> float | None:
     seconds = epoch(time)
     return seconds and float(seconds // length * length)
-
-
-def add_up(cost: Cost, turns: Iterable[Turn], settings: Settings, redactor: Redactor) -> None:
-    cost.add_up(Meter(Session("", "", ""), settings, redactor).cost(turns).subtotals)

@@ -125,7 +125,7 @@ class Policy:
         return Ruling("end" if is_over else "warn", "unknown-tool", len(memory.missing), True)
 
     def _on_repeat(self, step: Step) -> Ruling | None:
-        """Calls that vary cannot be refused beforehand, so they get a warning at each level of evidence, then the end."""
+        """Calls that vary cannot be refused beforehand, so they get a warning at each level, then the end."""
         if step.evidence < LOOP or step.strength < _NO_EVIDENCE:
             return None
         if not step.is_duplicate and self._follows_a_pause(step.attempt, step.previous):

@@ -21,6 +21,7 @@ from loopscan.model.problems import FileCounts, Problem
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
+from loopscan.replay.advice import replay_guards
 
 _BATCH_BYTES, _BATCH_UNITS = 1 << 20, 64
 
@@ -84,7 +85,8 @@ def _scan(unit: Unit, settings: Settings, stories: bool, deliver: Callable[[byte
             yield
             incidents = incidents_in(case)
             yield
-            findings = [finding for finding, _ in explained(incidents, case, redactor, stories)] if incidents else []
+            told = explained(incidents, case, redactor, stories, replay_guards if stories else None)
+            findings = [finding for finding, _ in told]
             yield
             results.append(SessionResult(summarise(session, settings, redactor), findings, 0, place))
             yield

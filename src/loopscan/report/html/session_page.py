@@ -3,10 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -34,30 +33,20 @@ _LISTED = 50
 _FILES_NAMED = 3
 
 
-class GuardNote(Protocol):
-    warned_at: int | None
-    blocked_at: int | None
-
-    def sentence(self) -> str: ...
-
-
-Replayer = Callable[[Session, list[Incident]], Sequence[GuardNote | None]]
-
-
 class Shown(NamedTuple):
     session: Session
     result: SessionResult
     unit: Unit
 
 
-def render_page(shown: list[Shown], results: Results, replay: Replayer, plotly_url: str | None = None) -> str:
+def render_page(shown: list[Shown], results: Results, plotly_url: str | None = None) -> str:
     digests = {file.path: _sha256(each.unit, file) for each in shown for file in each.unit.files[:_FILES_NAMED]}
     inputs = [(Redactor().name(os.path.basename(path)), digest) for path, digest in digests.items()]
     on_page = {id(each.result) for each in shown}
     others = sorted((f for r in results.by_session if id(r) not in on_page for f in r.findings), key=worst_first)
     for points, stories in _DETAIL:
         redactor = Redactor(results.settings.redact)
-        views = [_view(each, results, replay, redactor, points // len(shown), stories) for each in shown]
+        views = [_view(each, results, redactor, points // len(shown), stories) for each in shown]
         page = render(
             "report.html",
             "report.js",
@@ -85,7 +74,7 @@ def _sha256(unit: Unit, file: File) -> str | None:
         return None
 
 
-def _view(shown: Shown, results: Results, replay: Replayer, redactor: Redactor, points: int, most: int) -> Json:
+def _view(shown: Shown, results: Results, redactor: Redactor, points: int, most: int) -> Json:
     session, result, _ = shown
     # Examined again so that one redactor numbers and counts all that the page masks.
     examined = {finding.id: (finding, incident) for finding, incident in examine(session, results.settings, redactor)}
@@ -94,10 +83,15 @@ def _view(shown: Shown, results: Results, replay: Replayer, redactor: Redactor, 
     quoter = Quoter(redactor, session.source, 600)
     incidents = [examined[finding.id][1] for finding, _ in stories[:most]]
     told, loops = [], []
-    for (finding, stops), incident, note in zip(stories, incidents, replay(session, incidents), strict=False):
+    for (finding, stops), incident in zip(stories, incidents, strict=False):
         has_chart = len(incident.events) > 1 and incident.category in ("loop", "unknown-tool")
         if has_chart:
-            marks = [("guard warns", note.warned_at), ("guard blocks", note.blocked_at)] if note else []
+            before = (finding.first_call or 1) - 1
+            marks = [
+                (label, at and at - before)
+                for guard in finding.guards[:1]
+                for label, at in (("guard warns", guard.warned_at), ("guard blocks", guard.blocked_at))
+            ]
             starts = [1 + sum(phase.calls for phase in finding.phases[:n]) for n in range(len(finding.phases))]
             marks += [
                 (phase.name.replace("-", " "), start) for phase, start in zip(finding.phases, starts, strict=True)
@@ -110,7 +104,7 @@ def _view(shown: Shown, results: Results, replay: Replayer, redactor: Redactor, 
             {
                 "finding": finding,
                 "stops": stops,
-                "guard": note and note.sentence(),
+                "guard": " ".join(guard.sentence for guard in finding.guards),
                 "has_chart": has_chart,
                 "evidence": evidence,
             }
