@@ -1,5 +1,6 @@
 """Anthropic Messages, whose blocks CodeWhale also uses. Results arrive inside user messages."""
 
+from loopscan.ingest.formats.api.chat import role_of, unknown_block
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.model.events import Status, Stop
@@ -14,7 +15,7 @@ def is_message(message: Json) -> bool:
 
 
 def read_message(message: Json) -> list[Item]:
-    from_model = string(message.get("role")).startswith("assistant")
+    from_model = role_of(message) == "assistant" or message.get("role") == "assistant_interrupted"
     items, texts = [Item("text", opens_turn=True)] if from_model else [], []
     for block in objects(message.get("content")):
         kind = string(block.get("type"))
@@ -39,7 +40,7 @@ def read_message(message: Json) -> list[Item]:
         elif kind in ("tool_addition", "mcp_tool_listing"):
             items.append(Item("catalogue", change={"open": True}))
         elif from_model:
-            items.append(Item("text", string(block.get("text"))))
+            items += [Item("text", string(block["text"]))] if "text" in block else unknown_block(block)
         else:
             texts.append(block)
     return [*items, Item("user", flatten(texts))] if texts else items

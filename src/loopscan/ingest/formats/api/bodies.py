@@ -1,35 +1,61 @@
-"""Reads a request or response body in whichever of the three dialects it is."""
+"""Reads a message or a response in whichever API's dialect it is."""
 
-from loopscan.ingest.formats.api import anthropic, chat, responses
+from typing import Any
+
+from loopscan.ingest.formats.api import anthropic, chat, converse, responses
 from loopscan.ingest.formats.api.items import Item, Reply
-from loopscan.model.payloads import Json, objects, string
+from loopscan.ingest.formats.gemini import generate_content, parts
+from loopscan.model.payloads import Json, objects, parsed
 
 _ITEM_KEYS = frozenset({"role", "content", "status", "id", "phase"})
+_OPTIONS = (
+    *("model", "tools", "functions", "tool_choice", "function_call", "prompt"),
+    *("max_output_tokens", "max_completion_tokens", "max_tokens"),
+)
 
 
-def read_history(request: Json) -> tuple[list[Item], list[int], str]:
-    """A request's items, the index of the message that each came from, and the dialect as far as it shows."""
-    history = request.get("messages", request.get("input"))
-    dialect = "responses" if "input" in request else "anthropic" if "system" in request else "chat"
-    if isinstance(history, str):
-        return [Item("user", history)], [0], dialect
-    items: list[Item] = []
-    indexes: list[int] = []
-    for index, message in enumerate(objects(history)):
-        read, dialect = read_message(message, dialect)
-        items += read
-        indexes += [index] * len(read)
-    return items, indexes, dialect
+def messages_of(request: Json) -> list[Any]:
+    messages = request.get("messages") or request.get("input") or request.get("contents") or []
+    if isinstance(messages, str):
+        return [{"role": "user", "content": messages}]
+    return messages if isinstance(messages, list) else [messages]
 
 
-def read_message(message: Json, dialect: str = "chat") -> tuple[list[Item], str]:
-    if string(message.get("type")) not in ("", "message") and "role" not in message:
+def dialect_of(request: Json) -> str:
+    """As far as the request's own keys show it."""
+    if "messages" not in request:
+        return "responses" if "input" in request else "gemini" if "contents" in request else "chat"
+    return "converse" if "toolConfig" in request else "anthropic" if "system" in request else "chat"
+
+
+def options_of(request: Json, response: Json) -> Json:
+    """What the request allowed, in Chat Completions' terms. The Responses API also echoes that in its response."""
+    bodies = [response, request]
+    if "contents" in request:
+        bodies.append(generate_content.as_chat_options(request))
+    elif "toolConfig" in request or "modelId" in request or "inferenceConfig" in request:
+        bodies.append(converse.as_chat_options(request))
+    return {key: value for body in bodies for key in _OPTIONS if (value := body.get(key))}
+
+
+def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
+    """Its items, and the dialect as far as it shows by now."""
+    if not isinstance(message, dict):
+        if not isinstance(message := parsed(message), dict):  # tables keep each message as JSON text
+            return [Item("unread", "a message that is no JSON object")] if message else [], dialect
+    kind, content = message.get("type"), message.get("content")
+    if kind and kind != "message" and not chat.role_of(message):
         return responses.read_item(message), "responses"
-    if anthropic.is_message(message) and not message.get("tool_calls"):
-        return anthropic.read_message(message), "anthropic"
+    if isinstance(content, list) and not message.get("tool_calls"):
+        if anthropic.is_message(message):
+            return anthropic.read_message(message), "anthropic"
+        if message.get("role") in ("user", "assistant") and converse.has_blocks(objects(content)):
+            return converse.read_message(message), "converse"
+    elif "parts" in message and generate_content.is_message(message):
+        return parts.read_content(message), "gemini"
     # A Responses message need not begin a turn: reasoning or a call may stand before it.
-    is_item = message.get("type") == "message" or (dialect == "responses" and message.keys() <= _ITEM_KEYS)
-    if is_item and message.get("role") in ("user", "assistant") and "tool_calls" not in message:
+    is_item = kind == "message" or (dialect == "responses" and message.keys() <= _ITEM_KEYS)
+    if is_item and message.get("role") in ("user", "assistant") and not chat.has_calls(message):
         return responses.read_item(message), dialect
     return chat.read_message(message), dialect
 
@@ -37,12 +63,18 @@ def read_message(message: Json, dialect: str = "chat") -> tuple[list[Item], str]
 def read_reply(response: Json) -> tuple[Reply | None, str]:
     if not response:
         return None, ""
-    if "output" in response or response.get("object") == "response":
-        return responses.read_reply(response), "responses"
     if "choices" in response:
         reply, dialect = chat.read_reply(response), "chat"
+    elif converse.is_response(response):
+        reply, dialect = converse.read_reply(response), "converse"
+    elif "output" in response or response.get("object") == "response":
+        return responses.read_reply(response), "responses"
     elif response.get("type") == "message":
         reply, dialect = anthropic.read_reply(response), "anthropic"
+    elif generate_content.is_response(response):
+        reply, dialect = generate_content.read_reply(response), "gemini"
+    elif chat.is_lone_choice(response):
+        reply, dialect = chat.read_reply(response), "chat"
     else:
         reply, dialect = Reply([]), ""
     if response.get("error"):

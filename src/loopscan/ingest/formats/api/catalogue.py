@@ -3,7 +3,7 @@
 from typing import Any
 
 from loopscan.model.events import Offer
-from loopscan.model.payloads import Json, count, dig, obj, objects, string
+from loopscan.model.payloads import Json, count, dig, obj, objects, parsed, string
 
 _OUTPUT_CAPS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
 
@@ -33,14 +33,21 @@ class Catalogue:
         self._listed: set[str] = set()
         self._servers: set[str] = set()
         self._open = False
+        self._last: tuple[Json, Offer] | None = None
 
     def update(self, change: Json) -> None:
         self._listed |= change.get("add", set())
         self._servers.add(string(change.get("server")))
         self._open |= change.get("open", False)
+        self._last = None
 
     def offer(self, options: Json) -> Offer:
-        tools = objects(options.get("tools") or options.get("functions"))
+        if self._last is None or self._last[0] is not options:
+            self._last = options, self._offer(options)
+        return self._last[1]
+
+    def _offer(self, options: Json) -> Offer:
+        tools = objects(parsed(options.get("tools") or options.get("functions")))
         names = declared_names(tools) | self._listed
         servers = [tool for tool in tools if tool.get("type") == "mcp"]
         unlisted = any(

@@ -12,10 +12,11 @@ _STOPS: dict[str, Stop] = {"stop": "end", "tool_calls": "tools", "function_call"
 ROLES = {
     spelling: role
     for role, spellings in {
-        "user": "user human customer",
-        "assistant": "assistant ai gpt agent bot model chatbot",
-        "tool": "tool function observation environment env ipython tool-response tool_response tool_result toolresult",
-        "call": "function_call tool_call tool-call",
+        "user": "user human customer user_message",
+        "assistant": "assistant ai gpt agent bot model chatbot assistant_message",
+        "tool": "tool function observation environment env ipython tool-response tool_response tool_result toolresult"
+        " tool-result tool_output function_response function_result",
+        "call": "function_call tool_call tool-call toolcall tool_use",
         "system": "system developer",
     }.items()
     for spelling in spellings.split()
@@ -28,26 +29,40 @@ _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "params", "tool_in
 _RESULT_KEYS = ("result", "output", "response", "observation")
 _USUAL_KEYS = frozenset({"role", "content", "tool_calls", "refusal", "annotations", "reasoning", "reasoning_content"})
 _CALL_WORDS = ("tool", "call", "function", "action", "invocation")
-_COPIES_AND_OPTIONS = ("tools", "functions", "tool_choice", "available_tools", "tool_definitions", "tool_plan")
+OFFER_KEYS = ("tools", "functions", "tool_choice", "available_tools", "tool_definitions", "tool_plan")
+_SPEAKER_KEYS = ("from", "speaker", "sender", "author", "type", "event")
+_OTHER_TYPES = ("function", "function_call", "model", "agent", "tool", "env", "environment")
+"""Roles in some logs, but as a type they are a Responses item, a tool's definition or a span."""
 
 
 def role_of(message: Json) -> str:
-    role = message.get("role") or message.get("from")
+    role = message.get("role")
+    if role is None:
+        key = next((key for key in _SPEAKER_KEYS if message.get(key)), "")
+        role = dig(message, key, "role") or message.get(key)
+        if key in ("type", "event") and role in _OTHER_TYPES:
+            return ""
     return ROLES.get(role) or ROLES.get(role.lower(), "") if isinstance(role, str) else ""
+
+
+def has_calls(message: Json) -> bool:
+    return any(map(message.get, CALL_KEYS))
 
 
 def read_message(message: Json) -> list[Item]:
     role, content = role_of(message), message.get("content")
     text = content if type(content) is str else flatten(content or _first(message, CONTENT_KEYS) or "")
     if role == "assistant":
-        items = _from_model(message, text)
+        items = _from_model(message, text if type(content) is not list else _without_calls(content))
     elif role == "tool":
         # A simulated user may have tools of its own.
-        items = [_result(message, text)] if message.get("requestor") != "user" else []
+        items = _results(message, text) if message.get("requestor") != "user" else []
     elif role == "user":
         items = [Item("user", text)] if text or not message.get("tool_calls") else []
     elif role == "call":  # smolagents' own copy of the action in the reply before is no call
-        items = [] if text.startswith("Calling tools:") else _calls(parsed(text) or message)
+        items = (
+            [] if text.startswith("Calling tools:") else _calls(message if describes_call(message) else parsed(text))
+        )
     elif role == "system":
         items = [Item("instructions", text)]
     else:
@@ -65,6 +80,16 @@ def _first(value: Json, keys: tuple[str, ...]) -> Any:
     return None
 
 
+def _without_calls(blocks: list[Any]) -> str:
+    return flatten([block for block in blocks if not looks_like_call(obj(block))] or "")
+
+
+def _results(message: Json, text: str) -> list[Item]:
+    """One message may answer several calls, in blocks that each name theirs."""
+    blocks = [block for block in objects(message.get("content")) if "type" in block and _first(block, _ID_KEYS[:-1])]
+    return [_result(block, flatten(block.get("content"))) for block in blocks] or [_result(message, text)]
+
+
 def _result(message: Json, text: str) -> Item:
     error = message.get("error") or message.get("is_error") or message.get("isError")
     status: Status = "error" if error or message.get("status") == "error" else "answered"
@@ -75,7 +100,7 @@ def _result(message: Json, text: str) -> Item:
 def _from_model(message: Json, text: str) -> list[Item]:
     said = Item("text", text or string(message.get("refusal")), opens_turn=True)
     items = [said]
-    if reasoning := string(message.get("reasoning_content") or message.get("reasoning")):
+    if reasoning := string(message.get("reasoning_content") or message.get("reasoning") or message.get("thinking")):
         items.append(Item("thinking", reasoning))
     is_usual = message.keys() <= _USUAL_KEYS
     calls = message.get("tool_calls") or (None if is_usual else next(filter(None, map(message.get, CALL_KEYS)), None))
@@ -83,8 +108,8 @@ def _from_model(message: Json, text: str) -> list[Item]:
         items += _calls(parsed(calls))
     elif not is_usual and any(_may_hold_calls(key, value) for key, value in message.items()):
         items.append(Item("unread", "a model's message has a key that may hold calls, in a form that is not known"))
-    if not isinstance(content := message.get("content"), str) and not calls and _has_unknown_call(content):
-        items.append(Item("unread", "a model's message has a block that may be a call, in a form that is not known"))
+    if not calls and not isinstance(content := message.get("content"), str):
+        items += [item for block in objects(content) or [obj(content)] for item in unknown_block(block)]
     if not is_usual:
         said.model, said.usage = string(message.get("model")), read_usage(obj(message.get("usage")))
         if cost := amount(message.get("cost")):
@@ -116,34 +141,48 @@ def _calls(calls: Any) -> list[Item]:
 
 
 def _may_hold_calls(key: str, value: Any) -> bool:
-    if not value or key in _COPIES_AND_OPTIONS or key in CONTENT_KEYS or key in _USUAL_KEYS:
+    if not value or key in OFFER_KEYS or key in CONTENT_KEYS or key in _USUAL_KEYS:
         return False
     if any(word in key.lower() for word in _CALL_WORDS) and isinstance(parsed(value), list | dict):
         return True
-    return _has_unknown_call(value)
-
-
-def _has_unknown_call(value: Any) -> bool:
     return any(map(looks_like_call, objects(value) or [obj(value)]))
 
 
+def unknown_block(block: Json) -> list[Item]:
+    """For a block of a model's message that its dialect does not define."""
+    if describes_call(block):
+        return _calls(block)
+    cause = "a model's message has a block that may be a call, in a form that is not known"
+    return [Item("unread", cause)] if looks_like_call(block) else []
+
+
+def describes_call(value: Json) -> bool:
+    spec = obj(value.get("function")) or value
+    has_arguments = any(key in spec for key in _ARGUMENT_KEYS) and "description" not in spec
+    return has_arguments and isinstance(_first(spec, _NAME_KEYS), str)
+
+
 def looks_like_call(block: Json) -> bool:
-    spec = obj(block.get("function")) or block
-    if isinstance(_first(spec, _NAME_KEYS), str) and any(key in spec for key in _ARGUMENT_KEYS):
+    if describes_call(block):
         return True
     labels = (string(block["type"]),) if "type" in block else (k for k, v in block.items() if v and isinstance(v, dict))
     return any(word in label.lower() for label in labels for word in ("tool", "call", "function"))
 
 
+def is_lone_choice(body: Json) -> bool:
+    """Ollama's and Cohere's own APIs answer with one message in place of choices."""
+    return ("done" in body or "finish_reason" in body) and dig(body, "message", "role") == "assistant"
+
+
 def read_reply(body: Json) -> Reply:
     """Further choices are alternatives to the first, not steps."""
-    choice = next(iter(objects(body.get("choices"))), {})
+    choice = next(iter(objects(body.get("choices"))), body)
     message = obj(choice.get("message")) or {"content": choice.get("text")}
     return Reply(
         read_message(message if message.get("role") == "assistant" else message | {"role": "assistant"}),
         string(body.get("id")),
         string(body.get("model")),
-        stamp_of(body.get("created")),
-        _STOPS.get(string(choice.get("finish_reason"))),
-        usage=read_usage(obj(body.get("usage"))),
+        stamp_of(body.get("created") or body.get("created_at")),
+        _STOPS.get(string(choice.get("finish_reason") or choice.get("done_reason"))),
+        usage=read_usage(body if "eval_count" in body else obj(body.get("usage"))),
     )

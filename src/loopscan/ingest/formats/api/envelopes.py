@@ -1,111 +1,93 @@
 """Takes requests and responses out of whatever they were saved in: pairs, captures, batches, rollouts, logs."""
 
-import base64
-import binascii
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
-from loopscan.errors import Unreadable
-from loopscan.ingest.containers.blobs import unpack_value
-from loopscan.ingest.containers.text import server_sent_events
-from loopscan.ingest.formats.api import streams
+from loopscan.ingest.formats.api import captures, gateways
+from loopscan.ingest.formats.api.envelope import Envelope, paired
+from loopscan.ingest.formats.api.providers import provider_of
 from loopscan.ingest.formats.api.shapes import is_error, is_message, is_request
 from loopscan.ingest.formats.api.shapes import is_response as is_response
-from loopscan.ingest.formats.api.wrappers import conversations_in
-from loopscan.model.payloads import Json, Stamp, amount, dig, obj, objects, parsed, stamp_of, string
+from loopscan.ingest.formats.api.wrappers import NOT_RUNS, messages_in, usual_messages
+from loopscan.model.payloads import Json, amount, dig, obj, objects, parsed, stamp_of, string
 
-_BODY_KEYS = ("parsed_body", "body", "payload", "json", "data", "postData", "content")
-
-
-class Envelope(Struct, gc=False):
-    request: Json = {}
-    response: Json = {}
-    time: Stamp = None
-    cost: float = 0.0
-    id: str = ""
-    """The session's id, where the envelope has one."""
-    pair: str = ""
-    """Joins a request and a response that were saved apart."""
-    group: str = ""
-    """Only exchanges of one group can be one conversation."""
-    whole: bool = False
-    """A complete conversation that no other record continues."""
-    format: str = ""
+_DEEPEST = 5
+_RUN_KEYS = ("session_id", "conversation_id", "thread_id", "instance_id", "task_id", "trial", "epoch")
+_TIME_KEYS = ("startedDateTime", "timestamp", "recorded_at", "time", "ts")
 
 
-def envelopes_in(record: Json) -> Iterator[Envelope]:
-    """Nothing for a record that is no API traffic. Headers are never looked at."""
-    if "log" in record:
-        for entry in objects(dig(record, "log", "entries")):
-            yield from _pair(entry, time=stamp_of(entry.get("startedDateTime")))
-    elif "custom_id" in record:
-        yield from _batch_line(record)
-    elif "call_type" in record or "proxy_server_request" in record:
-        yield from _litellm(record)
-    elif "responses_create_params" in record:
-        yield Envelope(obj(record["responses_create_params"]), obj(record.get("response")), whole=True)
-    elif is_response(record) or is_error(record):
-        yield Envelope(response=record)
-    elif "request" in record or ("response" in record and not is_request(record)):
-        time = stamp_of(record.get("timestamp") or record.get("recorded_at"))
-        yield from _pair(record, time=time, group=string(record.get("test_id")))
-    elif record.get("type") in ("request", "response") and not is_request(record):
-        yield from _half(record)
+def envelopes_in(record: Json, depth: int = 0) -> Iterator[Envelope]:
+    """Nothing for a record that was not understood, and an empty envelope for one known to hold no conversation."""
+    if entries := objects(dig(record, "log", "entries")):
+        yield from filter(None, map(_captured, entries))
+    elif envelope := _of_known_kind(record):
+        yield envelope
     else:
-        yield from _conversation(record)
+        yield from _under_other_keys(record, depth)
 
 
-def _pair(record: Json, **details: Any) -> Iterator[Envelope]:
-    request, response = _body(record.get("request")), _body(record.get("response"))
-    request = request if is_request(request) else {}
-    if is_response(response) or (request and response.get("error")):
-        yield Envelope(request, response, **details)
-    elif request:
-        yield Envelope(request, **details)
+def _of_known_kind(record: Json) -> Envelope | None:
+    if "request" in record and (envelope := _captured(record)):
+        return envelope
+    if "custom_id" in record and (envelope := _batch_line(record)):
+        return envelope
+    if "proxy_server_request" in record or ("call_type" in record and ("messages" in record or "response" in record)):
+        return gateways.from_litellm(record)
+    if record.get("schemaType") == "ModelInvocationLog":
+        return gateways.from_bedrock(record)
+    if "responses_create_params" in record:
+        return Envelope(obj(record["responses_create_params"]), obj(record.get("response")), whole=True)
+    if is_request(record) and ("messages" in record or not is_response(record)):
+        return _request(record)
+    if is_response(record) or is_error(record):
+        return Envelope(response=record)
+    if "response" in record and (envelope := _captured(record)):
+        return envelope
+    if record.get("type") in ("request", "response"):
+        return _half(record)
+    if "$schemaVersion" in record and "model_responses" in record:
+        return _run_state(record)
+    prefixes, tools = (dig(record, "answer_generation", key) for key in ("train_messages", "function"))
+    if isinstance(prefixes, list) and prefixes:
+        return Envelope({"messages": prefixes[-1], "functions": tools}, whole=True)
+    if record.get("object") == "list" and any(map(is_message, objects(record.get("data")))):
+        return Envelope({"input": record["data"]}, format="page")
+    return None
 
 
-def _half(record: Json) -> Iterator[Envelope]:
+def _captured(record: Json) -> Envelope | None:
+    url, received = captures.url_of(record), record.get("response")
+    if captures.only_looks_alike(url):
+        return Envelope()
+    is_model_call = captures.asks_a_model(url) and string(dig(record, "request", "method")).upper() in ("", "POST")
+    envelope = paired(record.get("request"), received, captures.status_of(received), is_model_call)
+    if envelope:
+        envelope.time, envelope.group = (
+            _time(record) or _time(obj(record.get("request"))),
+            string(record.get("test_id")),
+        )
+        envelope.model = captures.model_in(url)
+        envelope.provider = provider_of(url, string(envelope.request.get("model")) or envelope.model)
+    return envelope
+
+
+def _time(record: Json) -> Any:
+    return stamp_of(next(filter(None, map(record.get, _TIME_KEYS)), None))
+
+
+def _half(record: Json) -> Envelope | None:
     """A home-made log with one record for the request and one for the response, under keys of its own."""
     for value in record.values():
         if isinstance(value, dict) and (is_request(value) or is_response(value)):
-            yield Envelope(value) if record["type"] == "request" else Envelope(response=value)
-            return
+            return Envelope(value) if record["type"] == "request" else Envelope(response=value)
         if any(map(is_message, objects(value))):
-            yield (
-                Envelope(record | {"messages": value})
-                if record["type"] == "request"
-                else Envelope(response={"object": "response", "output": value})
-            )
-            return
+            if record["type"] == "request":
+                return Envelope(record | {"messages": value})
+            return Envelope(response={"object": "response", "output": value})
+    return None
 
 
-def _body(value: Any, depth: int = 0) -> Json:
-    """The JSON that was sent, from under the layers that captures add."""
-    if isinstance(value, str):
-        value = parsed(value)
-    if isinstance(value, str):
-        return streams.joined(objects([parsed(bytes(data).decode()) for _, data in server_sent_events(value.encode())]))
-    if isinstance(value, list):
-        return streams.joined([obj(event.get("__data__")) or event for event in objects(value)])
-    if not isinstance(value, dict) or depth > 4 or is_response(value) or is_request(value) or value.get("error"):
-        return obj(value)
-    if value.get("encoding") == "base64" or "base64_string" in value:
-        return _body(_from_base64(string(value.get("text") or value.get("base64_string"))), depth + 1)
-    inner = next((value[key] for key in (*_BODY_KEYS, "__data__", "string", "text") if value.get(key)), None)
-    return _body(inner, depth + 1) if inner else {}
-
-
-def _from_base64(text: str) -> str:
-    pieces = parsed(text) if text.startswith("[") else [text]  # Polly stores a list
-    try:
-        return unpack_value(b"".join(base64.b64decode(string(piece)) for piece in pieces)).decode(errors="replace")
-    except (binascii.Error, ValueError, Unreadable):
-        return ""
-
-
-def _batch_line(record: Json) -> Iterator[Envelope]:
+def _batch_line(record: Json) -> Envelope | None:
     request = obj(record.get("body") or record.get("params"))
     result = obj(record.get("result"))
     response = obj(dig(record, "response", "body") or result.get("message") or result.get("error"))
@@ -113,40 +95,70 @@ def _batch_line(record: Json) -> Iterator[Envelope]:
         response = {"error": record["error"]}
     id = str(record["custom_id"])
     if is_request(request) or is_response(response) or "error" in response:
-        yield Envelope(request, response, id=id, pair=f"batch:{id}", whole=True)
+        return Envelope(request, response, id=id, pair=f"batch:{id}", whole=True)
+    return None
 
 
-def _litellm(record: Json) -> Iterator[Envelope]:
-    request = _body(record.get("proxy_server_request")) or obj(record.get("model_parameters")) | {
-        "messages": parsed(record.get("messages")),
-        "model": record.get("model"),
-    }
-    response = {"error": record["error_str"]} if record.get("error_str") else _body(record.get("response"))
-    request = request if is_request(request) else {}
-    if request or is_response(response):
-        cost = amount(record.get("response_cost") or record.get("spend"))
-        yield Envelope(request, response, stamp_of(record.get("startTime")), cost)
-
-
-def _conversation(record: Json) -> Iterator[Envelope]:
-    if "$schemaVersion" in record and "model_responses" in record:
-        yield _run_state(record)
-    elif "answer_generation" in record:
-        prefixes, tools = (dig(record, "answer_generation", key) for key in ("train_messages", "function"))
-        if isinstance(prefixes, list) and prefixes:
-            yield Envelope({"messages": prefixes[-1], "functions": tools}, whole=True)
-    elif record.get("object") == "list" and any(map(is_message, objects(record.get("data")))):
-        yield Envelope({"input": record["data"]}, format="page")
-    elif is_request(record) and "schema_version" in record and "metadata" in record:
+def _request(record: Json) -> Envelope:
+    """A request, or a saved conversation that looks like one. The reply may stand beside its messages."""
+    if "schema_version" in record and "metadata" in record and "messages" in record:
         request = {"messages": record["messages"], "model": dig(record, "metadata", "model")}
-        yield Envelope(request, id=string(dig(record, "metadata", "id")), format="codewhale")
-    elif is_request(record):
-        reply = _body(record.get("response"))
-        yield Envelope(record, reply if is_response(reply) else {})
-    else:
-        for holder, messages in conversations_in(record):
-            id = f"task-{holder['task_id']}-trial-{holder['trial']}" if {"task_id", "trial"} <= holder.keys() else ""
-            yield Envelope(holder | {"messages": messages}, id=id, whole=bool(id))
+        return Envelope(request, id=string(dig(record, "metadata", "id")), format="codewhale")
+    envelope = _saved(record, record)
+    if is_response(record):
+        envelope.response = record
+    elif reply := _response_in(record):
+        envelope.response, envelope.cost, envelope.time = reply, amount(record.get("cost")), _time(record)
+    return envelope
+
+
+def _saved(holder: Json, request: Json) -> Envelope:
+    """Runs that the holder tells apart stay apart, however alike their messages are."""
+    is_trial = "task_id" in holder and "trial" in holder
+    id = f"task-{holder['task_id']}-trial-{holder['trial']}" if is_trial else ""
+    group = "/".join(str(holder[key]) for key in _RUN_KEYS if key in holder)
+    return Envelope(request, id=id, group=group, whole=is_trial)
+
+
+def _response_in(record: Json) -> Json:
+    for key, value in record.items():
+        if key in ("response", "output", "completion", "reply", "result") or isinstance(value, dict):
+            body = obj(captures.body_of(value))
+            if is_response(body) or (key == "response" and is_error(body)):
+                return body
+            if key in ("response", "output", "completion", "reply") and body.get("role") == "assistant":
+                return {"choices": [{"message": body}]}
+    return {}
+
+
+def _under_other_keys(record: Json, depth: int) -> Iterator[Envelope]:
+    if messages := usual_messages(record):
+        yield _saved(record, record | {"messages": messages})
+        return
+    found: list[Envelope] = []
+    for key, value in record.items():
+        if key in NOT_RUNS or not isinstance(value := parsed(value), dict | list):  # tables keep JSON as text
+            continue
+        if messages := messages_in(value, record):
+            found.append(_saved(record, record | {"messages": messages}))
+        elif depth < _DEEPEST:
+            for inner in value if isinstance(value, list) else [value]:
+                if isinstance(inner, dict):
+                    found += envelopes_in(inner, depth + 1)
+                elif messages := messages_in(inner, record):
+                    found.append(_saved(record, record | {"messages": messages}))
+    # An error by itself is no sign of a model.
+    found = [each for each in found if each.request or each.unread or not is_error(each.response)]
+    yield from _joined(found, record) if len(found) == 2 else found
+
+
+def _joined(both: list[Envelope], holder: Json) -> list[Envelope]:
+    """A request and its response under keys of the log's own, in either order."""
+    for asked, answered in both, both[::-1]:
+        if asked.request and not asked.response and answered.response and not answered.request:
+            asked.response, asked.time = answered.response, _time(holder)
+            return [asked]
+    return both
 
 
 def _run_state(state: Json) -> Envelope:

@@ -4,15 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format, at_once
-from loopscan.ingest.formats.api import envelopes, streams
-from loopscan.ingest.formats.api.envelopes import Envelope
+from loopscan.ingest.formats.api import chat, envelopes, responses, streams
+from loopscan.ingest.formats.api.envelope import Envelope
 from loopscan.ingest.formats.api.harness import HARNESS
-from loopscan.ingest.formats.api.shapes import is_message
+from loopscan.ingest.formats.api.shapes import is_message, may_hold_turn, message_in
 from loopscan.ingest.formats.api.threads import Exchange, Threads
+from loopscan.ingest.formats.api.wrappers import is_step, messages_in, steps_as_messages
 from loopscan.model.events import Session
 from loopscan.model.payloads import Json, obj, objects, string
 
@@ -20,7 +22,15 @@ _HALF_IN_NAME = re.compile(r"request|response|req\b|resp?\b|[-_.]?stream(?:ing)?
 
 
 def recognises(record: Json) -> bool:
-    return is_message(record) or streams.is_event(record) or any(True for _ in envelopes.envelopes_in(record))
+    if message := message_in(record):
+        # Many logs open with a line of type "user" or "system". Only the model's lines set such a log apart.
+        is_plain = message is record and not ("role" not in record and ("type" in record or "event" in record))
+        return is_plain or chat.role_of(message) in ("", "assistant", "call")
+    return streams.is_event(record) or is_step(record) or not all(map(_is_empty, envelopes.envelopes_in(record)))
+
+
+def _is_empty(envelope: Envelope) -> bool:
+    return not (envelope.request or envelope.response or envelope.unread)
 
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
@@ -92,6 +102,10 @@ def _exchanges(document: Document) -> Iterator[Exchange]:
     """In file order, with each request joined to a response that follows it."""
     request: Exchange | None = None
     for at, envelope in _envelopes(document):
+        if envelope.unread or streams.CUT in envelope.response:
+            document.unread(at, envelope.unread or "a stream that breaks off before its response ends")
+        if not (envelope.request or envelope.response):
+            continue
         exchange = Exchange(envelope, document.origin, at)
         envelope.id = envelope.id or string(document.hints.get("session_id"))
         if request is not None and not envelope.request and not envelope.pair:
@@ -118,29 +132,38 @@ def _envelopes(document: Document) -> Iterator[tuple[int, Envelope]]:
         begun.clear()
 
     for at, value in document.values():
-        records = objects(value) if isinstance(value, list) else [obj(value)]
-        if isinstance(value, list) and any(map(is_message, records[:5])):
-            yield at, Envelope({"messages": records})
+        if isinstance(value, list) and (messages := messages_in(value, {}) or _prompt(value)):
+            yield at, Envelope({"messages": messages})
             continue
-        for record in records:
+        for record in objects(value) if isinstance(value, list) else [obj(value)]:
             if streams.is_event(record) or (begun and ("error" in record or record.get("type") == "error")):
                 if stream := events.add(record, at):
                     begun.append(stream)
-            elif is_message(record) or (loose and "type" in record and "role" not in record):
+            elif message := message_in(record):
+                loose.append(message)
+                places.append(at)
+            elif is_step(record):
+                messages = steps_as_messages([record], {})[bool(loose) :]
+                loose += messages
+                places += [at] * len(messages)
+            elif found := list(envelopes.envelopes_in(record)):
+                yield from flush_streams()
+                pages += [item for each in found if each.format == "page" for item in objects(each.request["input"])]
+                yield from ((at, each) for each in found if each.format != "page")
+            elif loose and "type" in record and (items := responses.read_item(record)) and items[0].kind != "unread":
                 loose.append(record)
                 places.append(at)
-            else:
-                for envelope in envelopes.envelopes_in(record):
-                    yield from flush_streams()
-                    if envelope.format == "page":
-                        pages += objects(envelope.request["input"])
-                    else:
-                        yield at, envelope
+            elif may_hold_turn(record):
+                document.unread(at, "a record that may hold a turn or a call, in a form that is not known")
     yield from flush_streams()
     if pages:
         yield 1, Envelope({"input": pages[::-1] if _is_newest_first(pages) else pages}, whole=True)
     if loose:
         yield places[0], Envelope({"messages": loose, "places": places}, whole="session_id" in document.hints)
+
+
+def _prompt(value: list[Any]) -> list[Any]:
+    return value if any(map(is_message, objects(value[:5]))) else []
 
 
 def _is_newest_first(items: list[Json]) -> bool:
@@ -169,6 +192,12 @@ FORMAT = Format(
     reader=at_once(read),
     harness=HARNESS,
     carries_any_harness=True,
-    variants={"responses": "Responses API", "anthropic": "Anthropic Messages", "codewhale": "CodeWhale"},
+    variants={
+        "responses": "Responses API",
+        "anthropic": "Anthropic Messages",
+        "converse": "Bedrock Converse",
+        "gemini": "Gemini generateContent",
+        "codewhale": "CodeWhale",
+    },
     locations=lambda: {Path.home() / name: ("sessions",) for name in (".codewhale", ".deepseek")},
 )

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Raw
 
 from loopscan.ingest.formats.api.catalogue import declared_names
+from loopscan.ingest.formats.api.chat import unknown_block
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.model.events import Status
@@ -100,7 +101,7 @@ def _read_rare_item(kind: str, item: Mapping[str, Any]) -> list[Item]:
         return [result, Item("catalogue", change={"add": declared_names(item.get("tools"))})]
     if kind in _BUILT_IN or kind.endswith("_call"):
         return _read_built_in(kind, item, string(item.get("call_id", id)))
-    return []
+    return unknown_block(dict(item))
 
 
 def _read_mcp(item: Mapping[str, Any], id: str) -> list[Item]:

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from loopscan.ingest.formats.api import chat, converse
+from loopscan.ingest.formats.gemini import generate_content
 from loopscan.model.payloads import Json, count, dig, obj, objects, parsed, string
 
 _ANTHROPIC_EVENTS = ("message_start", "message_delta", "message_stop", "content_block_", "ping")
 _TERMINAL = ("response.completed", "response.incomplete", "response.failed")
+CUT = "cut_off"
+"""The key that marks a joined response whose stream ended early."""
 
 
 def is_event(value: Json) -> bool:
@@ -13,7 +17,23 @@ def is_event(value: Json) -> bool:
     if kind.startswith(("response.", *_ANTHROPIC_EVENTS)):
         return True
     choices = objects(value.get("choices"))
-    return value.get("object") == "chat.completion.chunk" or (bool(choices) and "delta" in choices[0])
+    if value.get("object") == "chat.completion.chunk" or (choices and "delta" in choices[0]):
+        return True
+    return converse.is_event(value) or _is_piece(value)
+
+
+def _is_piece(value: Json) -> bool:
+    """Gemini and Ollama stream small responses, of which the last says that it is."""
+    return generate_content.is_response(value) or ("done" in value and chat.is_lone_choice(value))
+
+
+def _as_chunk(piece: Json) -> Json:
+    """Ollama's piece. Each call in it is whole."""
+    message = obj(piece["message"])
+    delta = message | {"reasoning": message.get("thinking")}
+    usage = {key: piece[key] for key in ("prompt_eval_count", "eval_count") if key in piece}
+    choice = {"delta": delta, "finish_reason": piece.get("done_reason") or ("stop" if piece["done"] else None)}
+    return {"model": piece.get("model"), "created": piece.get("created_at"), "usage": usage, "choices": [choice]}
 
 
 class Stream:
@@ -25,6 +45,8 @@ class Stream:
         self._body: Json = {}
         self._parts: dict[Any, Json] = {}
         self._pieces: dict[tuple[Any, str], list[str]] = {}
+        self._converse: list[Json] = []
+        self._gemini: list[Json] = []
 
     def add(self, event: Json) -> None:
         kind = string(event.get("type"))
@@ -34,10 +56,26 @@ class Stream:
             self._add_chunk(event)
         elif kind == "error" or "error" in event:
             self._body["error"] = event.get("error") or event
-        else:
+        elif kind.startswith(_ANTHROPIC_EVENTS):
             self._add_anthropic_event(kind, event)
+        elif converse.is_event(event):
+            self._converse.append(event)
+            self.finished |= "messageStop" in event
+        elif generate_content.is_response(piece := generate_content.unwrapped(event)):
+            self._gemini.append(piece)
+            self.finished |= generate_content.is_finished(piece)
+        elif _is_piece(event):
+            self._add_chunk(_as_chunk(event))
 
     def body(self) -> Json:
+        if self._converse or self._gemini:
+            body = converse.joined(self._converse) if self._converse else generate_content.joined(self._gemini)
+            body |= self._body
+        else:
+            body = self._joined()
+        return body if self.finished or not body or body.get("error") else body | {CUT: True}
+
+    def _joined(self) -> Json:
         parts = self._parts
         for (index, field), pieces in self._pieces.items():
             if index in parts and (text := "".join(pieces)):
@@ -73,6 +111,10 @@ class Stream:
     def _add_chunk(self, chunk: Json) -> None:
         self._body |= {key: chunk[key] for key in ("id", "model", "created", "usage", "error") if chunk.get(key)}
         self._parts.setdefault("message", {})
+        # Some providers give no reason for finishing, and close with the usage.
+        self.finished |= bool(chunk.get("usage")) and not dig(
+            next(iter(objects(chunk["choices"])), {}), "delta", "tool_calls"
+        )
         for choice in objects(chunk["choices"]):
             if choice.get("index"):
                 continue
@@ -83,6 +125,9 @@ class Stream:
             for position, fragment in enumerate(objects(delta.get("tool_calls")) or legacy):
                 index = count(fragment["index"]) if "index" in fragment else string(fragment.get("id")) or position
                 spec = obj(fragment.get("function") or fragment.get("custom"))
+                if isinstance(spec.get("arguments"), dict):  # a whole call
+                    self._parts["whole", len(self._parts)] = spec | {"id": fragment.get("id")}
+                    continue
                 call = self._parts.setdefault(index, {})
                 # Some providers repeat the id and name in every fragment.
                 call.update(
@@ -98,6 +143,8 @@ class Stream:
         index, delta = count(event.get("index")), obj(event.get("delta"))
         if kind == "message_start":
             self._body |= obj(event.get("message"))
+        elif kind == "message_stop":
+            self.finished = True
         elif kind == "content_block_start":
             self._parts[index] = dict(obj(event.get("content_block")))
         elif kind == "content_block_delta":
@@ -105,7 +152,7 @@ class Stream:
                 if source in delta:
                     self._append(index, field, delta[source])
         elif kind == "message_delta":
-            self._body["stop_reason"] = delta.get("stop_reason")
+            self._body["stop_reason"], self.finished = delta.get("stop_reason"), True
             counted = {key: value for key, value in obj(event.get("usage")).items() if value}
             self._body["usage"] = obj(self._body.get("usage")) | counted
 
@@ -131,7 +178,9 @@ class Streams:
                 stream = None  # a provider that gives every response the same id
             if stream is None and self.current and not self._by_id:
                 stream = self.current  # it began with a chunk that had no id
-        elif kind in ("response.created", "message_start"):
+        elif kind in ("response.created", "message_start") or "messageStart" in event:
+            stream = None
+        elif stream and stream.finished and _is_piece(event) and ("done" in event or event.get("candidates")):
             stream = None
         began = stream is None
         self.current = stream = stream or Stream(at)
@@ -141,9 +190,10 @@ class Streams:
         return stream if began else None
 
 
-def joined(events: list[Json]) -> Json:
-    """The one response that all these events belong to."""
+def joined(events: list[Json], closed: bool = False) -> Json:
+    """The one response that all these events belong to. `closed` says that the server marked the stream's end."""
     stream = Stream(0)
     for event in events:
         stream.add(event)
+    stream.finished |= closed
     return stream.body()

@@ -1,19 +1,22 @@
 """One conversation among API exchanges, and how it becomes a session."""
 
 from collections.abc import Callable
+from copy import copy
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from loopscan.ingest.builder import SessionBuilder
+from loopscan.ingest.formats.api.bodies import options_of
 from loopscan.ingest.formats.api.catalogue import Catalogue
-from loopscan.ingest.formats.api.envelopes import Envelope
+from loopscan.ingest.formats.api.envelope import Envelope
 from loopscan.ingest.formats.api.items import FROM_MODEL, Item, ItemWriter, Reply
 from loopscan.ingest.formats.api.text_calls import find_text_calls
 from loopscan.model.events import Origin, Session, Usage
 from loopscan.model.payloads import Json, string
 
-_CONTENT = ("messages", "input", "output", "choices", "content", "places", "system", "instructions")
+State = Literal["answered", "failed", "unanswered"]
 
 
 class Step(Struct, gc=False):
@@ -30,38 +33,35 @@ class Step(Struct, gc=False):
     """Equal for two attempts at the same request."""
     options: Json = {}
 
-    def keep_from(self, start: int) -> None:
+    def keep_from(self, start: int, before: "Step | None") -> None:
         """Let go of all that is already known, which in a long conversation is nearly everything."""
-        self.history, self.places = self.history[start:], self.places[start:]
-        bodies = self.envelope.response, self.envelope.request
-        self.options = {key: value for body in bodies for key, value in body.items() if value and key not in _CONTENT}
-        links = {key: self.options.get(key) for key in ("id", "previous_response_id", "conversation")}
-        self.envelope = replace(self.envelope, request={}, response=links)
+        self.history, self.places = list(map(copy, self.history[start:])), self.places[start:]
+        options = options_of(self.envelope.request, self.envelope.response)
+        self.options = before.options if before and before.options == options else options
+        self.envelope = replace(self.envelope, request={}, response={})
 
 
 class Thread:
     def __init__(self, id: str, format: str, fingerprint: int) -> None:
         self._id, self._format, self._fingerprint = id, format, fingerprint
         self.steps: list[Step] = []
-        self.tip = 0
-        """The hash of the history that the next request would resend."""
-        self.trailing = 0
-        """How many items followed the last anchor of the last request."""
+        self.trailing: list[Item] = []
+        """What followed the last anchor of the last request."""
         self.last_call = ""
-        self.marks: set[str] = set()
-        """The ids and texts of the latest model response."""
+
+    @property
+    def state(self) -> State:
+        reply = self.steps[-1].reply
+        return "unanswered" if reply is None else "failed" if reply.stop == "error" or not reply.items else "answered"
 
     def last_reply_id(self) -> str:
         return next((step.reply.id for step in reversed(self.steps) if step.reply and step.reply.id), "")
 
-    def may_continue(self, rest: list[Item], last: Item | None) -> bool:
-        """Whether a request can follow, given that its history matches up to `rest`."""
-        reply = self.steps[-1].reply
-        if reply is None:
-            # Two saved conversations that agree so far but for their ids are two trials.
-            return last is None or last.id in self.marks or any(item.kind in FROM_MODEL for item in rest) or not last.id
-        # An answered request that comes again unchanged is a rerun.
-        return bool(rest) or reply.stop == "error" or not reply.items
+    def ends_as(self, items: list[Item], start: int) -> bool:
+        """Whether a history goes on from `start` as this one did. Clients may shorten results that they resend."""
+        is_request = "model" in self.steps[-1].options and not any(item.kind == "text" for item in self.trailing)
+        resent = items[start : start + len(self.trailing)]
+        return is_request or [item.content for item in resent] == [item.content for item in self.trailing]
 
     def retried(self, asked: int | str) -> bool:
         """If this repeats the last request, the client threw that response away, and its calls never ran."""
@@ -84,6 +84,7 @@ class Thread:
         first = self.steps[0]
         reply_id = first.reply.id if first.reply else ""
         session = Session(self._id or reply_id or f"{self._fingerprint:016x}", first.origin.source, self._format)
+        session.provider = first.envelope.provider
         builder = SessionBuilder(session, first.origin)
         writer, catalogue = ItemWriter(builder, lambda at, cause: unread(builder.origin, at, cause)), Catalogue()
         items = [item for step in self.steps for item in step.history + (step.reply.items if step.reply else [])]
@@ -101,7 +102,7 @@ def _write_step(step: Step, builder: SessionBuilder, writer: ItemWriter, catalog
         if item.change:
             catalogue.update(item.change)
     offer = catalogue.offer(step.options)
-    writer.model = (reply.model if reply else "") or string(step.options.get("model"))
+    writer.model = (reply.model if reply else "") or string(step.options.get("model")) or step.envelope.model
     writer.offer = replace(offer, inherited=True)
     # History carries no times. What continues a known conversation arrived just before this request.
     arrived = time if builder.session.runs or not any(item.kind in FROM_MODEL for item in step.history) else None
@@ -120,7 +121,7 @@ def _write_step(step: Step, builder: SessionBuilder, writer: ItemWriter, catalog
     if turn is None or turn is before:
         turn = writer.turn(step.at, time)
     writer.end_turn()
-    turn.stop, turn.usage = reply.stop, reply.usage
+    turn.stop, turn.usage = reply.stop, reply.usage or turn.usage
     if step.envelope.cost:
         turn.usage = replace(turn.usage or Usage(), cost=step.envelope.cost)
     if reply.stop == "error":

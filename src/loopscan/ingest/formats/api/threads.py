@@ -1,20 +1,21 @@
 """Decides which exchanges are one conversation, and what each adds to it.
 
-A request continues a conversation by naming it, by resending its history, or by answering its open calls. Resent
-items are not byte-equal and ids repeat, so history is compared by its anchors: user texts and client-side calls.
+A request continues a conversation by naming it, by resending its history, or by answering its open calls.
 """
 
 from collections.abc import Callable, Iterator
 
 from msgspec import Raw, Struct
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_hexdigest
 
-from loopscan.ingest.formats.api.bodies import read_history, read_reply
-from loopscan.ingest.formats.api.envelopes import Envelope
+from loopscan.ingest.formats.api.bodies import messages_of, read_reply
+from loopscan.ingest.formats.api.envelope import Envelope
+from loopscan.ingest.formats.api.histories import Histories, Prefix, is_anchor, prefixes_of
 from loopscan.ingest.formats.api.items import FROM_MODEL, Item, Reply
 from loopscan.ingest.formats.api.thread import Step, Thread
+from loopscan.ingest.formats.api.waiting import Waiting, last_from_model, mark_of
 from loopscan.model.events import Origin, Session
-from loopscan.model.payloads import NOTHING, dig, epoch, objects, string
+from loopscan.model.payloads import NOTHING, dig, epoch, string
 
 
 class Exchange(Struct, gc=False):
@@ -25,7 +26,7 @@ class Exchange(Struct, gc=False):
     def depth(self) -> tuple[int, float, str]:
         """Orders exchanges that were saved one to a file."""
         request, response = self.envelope.request, self.envelope.response
-        history = 0 if _parent(self.envelope) else len(objects(request.get("messages", request.get("input"))))
+        history = 0 if _parent(self.envelope) else len(messages_of(request))
         created = response.get("created_at", response.get("created"))
         time = epoch(self.envelope.time) or (created if isinstance(created, int | float) else 0)
         return history, time, self.origin.source
@@ -35,39 +36,28 @@ def _parent(envelope: Envelope) -> str:
     return string(envelope.request.get("previous_response_id") or envelope.response.get("previous_response_id"))
 
 
-def _anchor(item: Item) -> bytes | None:
-    if item.kind == "user":
-        return item.content.encode() if isinstance(item.content, str) else bytes(item.content)
-    return item.name.encode() + item.arguments if item.kind == "call" and not item.served else None
-
-
-def _prefixes(items: list[Item], seed: int) -> list[tuple[int, int]]:
-    """After each anchor: a hash of all anchors so far, and the index of the next item."""
-    prefixes = []
-    for index, item in enumerate(items, 1):
-        if (anchor := _anchor(item)) is not None:
-            seed = xxh3_64_intdigest(anchor, seed)
-            prefixes.append((seed, index))
-    return prefixes
-
-
 def _after_model(items: list[Item], start: int) -> int:
     while start < len(items) and (items[start].kind in FROM_MODEL or items[start].served):
         start += 1
     return start
 
 
-def _last_model_item(items: list[Item]) -> Item | None:
-    return next(
-        (i for i in reversed(items) if (i.kind == "call" and not i.served) or (i.kind == "text" and i.content)), None
-    )
+def _first_new(thread: Thread, items: list[Item], start: int) -> int:
+    """In a history that matches the conversation up to `start`: the first item that the conversation lacks."""
+    reply = thread.steps[-1].reply
+    if reply is None or thread.state == "failed":
+        return start + len(thread.trailing)
+    if any(map(is_anchor, reply.items)):
+        return _after_model(items, start)
+    return next((index for index in range(start, len(items)) if is_anchor(items[index])), len(items))
 
 
 class Threads:
     def __init__(self, links: set[str]) -> None:
         self._links = links
         self._threads: list[Thread] = []
-        self._by_tip: dict[int, dict[Thread, None]] = {}
+        self._histories = Histories()
+        self._waiting = Waiting()
         self._by_reply: dict[str, Thread] = {}
         self._by_conversation: dict[str, Thread] = {}
         self._by_open_call: dict[str, Thread] = {}
@@ -107,40 +97,45 @@ class Threads:
 
     def _place(self, exchange: Exchange, alone: bool) -> None:
         envelope = exchange.envelope
-        items, indexes, dialect = read_history(envelope.request)
-        reply, reply_dialect = read_reply(envelope.response)
-        prefixes = _prefixes(items, xxh3_64_intdigest(envelope.group.encode()))
-        asked = prefixes[-1][0] if prefixes else 0
+        history = self._histories.read(envelope.request, envelope.group)
+        items, prefixes = history.items, history.prefixes
+        reply, dialect = read_reply(envelope.response)
+        asked, end = prefixes[-1] if prefixes else (0, 0)
         places = envelope.request.get("places")
-        step = Step(
-            exchange.origin, exchange.at, envelope, items, reply, [places[i] for i in indexes] if places else []
-        )
-        if self._is_copy(step, asked, _parent(envelope)):
+        places = [places[index] for index in history.indexes] if places else []
+        step = Step(exchange.origin, exchange.at, envelope, items, reply, places, _parent(envelope) or asked)
+        if self._is_copy(step, asked, end):
             return
         if prefixes and not envelope.whole and (alone or not self._threads):
             self._links.add(f"api:{prefixes[0][0] if alone else prefixes[-1][0]}")
 
-        last = _last_model_item(items)
+        last = last_from_model(items, len(items))
         thread, start = (None, 0) if envelope.whole else self._find(step, prefixes, last)
         if thread is None:
-            thread = Thread(envelope.id, envelope.format or reply_dialect or dialect, asked)
+            thread = Thread(envelope.id, envelope.format or dialect or history.dialects[-1], asked)
             self._threads.append(thread)
-        step.keep_from(start)
+        step.keep_from(start, thread.steps[-1] if thread.steps else None)
         thread.steps.append(step)
         if not envelope.whole:
-            self._register(thread, step, prefixes, items, last)
+            self._register(thread, (asked, end), items, last)
+            if conversation := _conversation(envelope):
+                self._by_conversation[conversation] = thread
+                self._links.add(conversation)
 
-    def _is_copy(self, step: Step, asked: int, parent: str) -> bool:
+    def _is_copy(self, step: Step, asked: int, end: int) -> bool:
         """The same exchange again: in a copy of the file, or as a background response that was polled."""
         reply = step.reply
         if reply is None or not reply.id or reply.error:
-            ids = "".join(item.id for item in step.history)
-            if reply is not None or (step.envelope.whole and not ids):
+            if reply is not None:
                 return False
-            key = f"{step.envelope.id}{ids}{len(step.history)}", asked
+            ids = "".join([item.id for item in step.history])
+            if step.envelope.whole and not ids:
+                return False
+            ending = [item.content for item in step.history[end:]]
+            key = xxh3_64_hexdigest(f"{step.envelope.id}{ids}{len(step.history)}{ending}".encode()), asked
         else:
             self._links.add(reply.id)
-            key = f"{reply.id}{parent}", asked
+            key = f"{reply.id}{_parent(step.envelope)}", asked
         known = self._seen.get(key) or (self._seen.get((key[0], -1)) if not step.history else None)
         if known is None or not _could_be_same(known.reply, reply, step.envelope.whole):
             self._seen[key] = self._seen[key[0], -1] = step
@@ -149,7 +144,7 @@ class Threads:
             known.reply = reply
         return True
 
-    def _find(self, step: Step, prefixes: list[tuple[int, int]], last: Item | None) -> tuple[Thread | None, int]:
+    def _find(self, step: Step, prefixes: list[Prefix], last: Item | None) -> tuple[Thread | None, int]:
         """The conversation that this step continues, and where the new part of its history starts."""
         envelope, items = step.envelope, step.history
         after_reply = next((i + 1 for i in reversed(range(len(items))) if items[i].kind in FROM_MODEL), 0)
@@ -164,10 +159,10 @@ class Threads:
         if not items:
             return self._continued_by_bare_response(step), 0
 
-        mark = (last.id or str(last.content)) if last else None
+        mark = mark_of(last)
         for prefix, start in reversed(prefixes):
-            if thread := self._at_tip(prefix, items[start:], last, mark):
-                return thread, _after_model(items, start) if thread.steps[-1].reply else start + thread.trailing
+            if thread := self._waiting.find(prefix, items, start, mark):
+                return thread, _first_new(thread, items, start)
         thread = self._known_history.get((prefixes[-1][0], mark)) if mark and prefixes else None
         if thread is not None and thread.retried(prefixes[-1][0]):
             return thread, len(items)
@@ -177,11 +172,6 @@ class Threads:
         if thread is not None and thread.awaits(answered, last):
             return thread, after_reply
         return self._after_known_call(items)
-
-    def _at_tip(self, prefix: int, rest: list[Item], last: Item | None, mark: str | None) -> Thread | None:
-        """Conversations can be equal so far. Then ids decide, and failing those, who has waited longest."""
-        fitting = [t for t in self._by_tip.get(prefix, ()) if t.may_continue(rest, last)]
-        return next((t for t in fitting if mark in t.marks), next(iter(fitting), None))
 
     def _after_known_call(self, items: list[Item]) -> tuple[Thread | None, int]:
         """A history translated for another provider goes on after its last known call, and a branch starts there."""
@@ -203,20 +193,18 @@ class Threads:
         failed = before.reply.stop == "error"
         return thread if failed or (waiting and step.reply and step.reply.model in ("", before.reply.model)) else None
 
-    def _register(
-        self, thread: Thread, step: Step, prefixes: list[tuple[int, int]], items: list[Item], last: Item | None
-    ) -> None:
-        reply, (asked, end) = step.reply, prefixes[-1] if prefixes else (0, 0)
-        step.asked = _parent(step.envelope) or asked
+    def _register(self, thread: Thread, prefix: Prefix, items: list[Item], last: Item | None) -> None:
+        step, (asked, end) = thread.steps[-1], prefix
+        reply = step.reply
         if last is not None:
-            self._known_history[asked, last.id or str(last.content)] = thread
-        replied = _prefixes(reply.items, asked) if reply and reply.stop != "error" else []
-        self._by_tip.get(thread.tip, {}).pop(thread, None)
-        thread.tip = replied[-1][0] if replied else asked
-        self._by_tip.setdefault(thread.tip, {})[thread] = None
-        thread.trailing = len(items) - end
+            self._known_history[asked, mark_of(last)] = thread
+        replied = prefixes_of(reply.items, asked) if reply and reply.stop != "error" else []
         newest = reply.items if reply and reply.items else [last] if last else []
-        thread.marks = {mark for item in newest for mark in (item.id, item.alias, str(item.content)) if mark}
+        marks = {mark for item in newest for mark in (item.alias, mark_of(item)) if mark}
+        thread.trailing = items[end:]
+        self._waiting.add(
+            thread, replied[-1][0] if replied else asked, marks if reply else {mark_of(last_from_model(items, end))}
+        )
         self._by_open_call.update((item.id, thread) for item in newest if item.kind == "call" and item.id)
         for item in step.history + newest:
             if item.kind == "call" and len(item.id) > 20:
@@ -224,9 +212,6 @@ class Threads:
                 thread.last_call = item.id
         if reply and reply.id:
             self._by_reply[reply.id] = thread
-        if conversation := _conversation(step.envelope):
-            self._by_conversation[conversation] = thread
-            self._links.add(conversation)
 
 
 def _conversation(envelope: Envelope) -> str:

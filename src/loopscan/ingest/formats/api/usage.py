@@ -11,6 +11,10 @@ def read_usage(used: Json) -> Usage | None:
         return _inclusive(used)
     if "inputTokens" in used:
         return _converse(used)
+    if "eval_count" in used:  # Ollama
+        return Usage(count(used.get("prompt_eval_count")), count(used["eval_count"]))
+    if "billed_units" in used:  # Cohere
+        return _anthropic(obj(used["billed_units"]))
     # Compaction and advisors are billed as iterations of their own, which the top level leaves out.
     return added([_anthropic(each) for each in objects(used.get("iterations")) or [used]])
 

@@ -1,15 +1,13 @@
 """Finds conversations under keys that no format defines: lists of messages, and lists of steps that acted."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from loopscan.ingest.formats.api.chat import role_of
 from loopscan.ingest.formats.api.shapes import is_message
 from loopscan.model.payloads import Json, flatten, obj, objects, parsed, string
 
-_DEEPEST = 5
 _USUAL_KEYS = ("messages", "traj", "trajectory", "conversation", "conversations", "history", "items")
-_NOT_RUNS = ("examples", "demos", "demonstrations", "few_shot", "config", "tools", "tasks")
+NOT_RUNS = frozenset({"examples", "demos", "demonstrations", "few_shot", "config", "tools", "tasks"})
 _ACTIONS = ("tool_calls", "action", "tool", "tool_name")
 _INPUTS = ("action_input", "tool_input", "arguments", "args", "input", "parameters")
 _OBSERVATIONS = ("observation", "observations", "tool_output", "tool_result", "obs", "result", "output")
@@ -17,33 +15,18 @@ _THOUGHTS = ("thought", "model_output", "reasoning", "response")
 _TASKS = ("task", "question", "instruction", "query", "goal", "input", "prompt")
 
 
-def conversations_in(record: Json, depth: int = 0) -> Iterator[tuple[Json, list[Any]]]:
-    """Each conversation's messages, with the object that holds them."""
-    for key in _USUAL_KEYS:
-        # Tables keep a conversation as JSON text.
-        if messages := _messages(parsed(record.get(key)), record):
-            yield record, messages
-            return
-    for key, value in record.items():
-        if not isinstance(value, dict | list) or key in _NOT_RUNS:
-            continue
-        if messages := _messages(value, record):
-            yield record, messages
-        elif depth < _DEEPEST:
-            for inner in value if isinstance(value, list) else [value]:
-                if isinstance(inner, dict):
-                    yield from conversations_in(inner, depth + 1)
-                elif messages := _messages(inner, record):
-                    yield record, messages
+def usual_messages(record: Json) -> list[Any]:
+    """Beside a conversation under one of the usual keys, any other is a copy or a part of it."""
+    return next((found for key in _USUAL_KEYS if (found := messages_in(parsed(record.get(key)), record))), [])
 
 
-def _messages(value: Any, holder: Json) -> list[Any]:
+def messages_in(value: Any, holder: Json) -> list[Any]:
     if not isinstance(value, list):
         return []
-    first = objects(value[:5])
+    first = objects([parsed(each) for each in value[:5]])
     if any(map(is_message, first)):
         # A list with no word from the model is a prompt.
-        return value if any(role_of(each) not in ("user", "system") for each in objects(value)) else []
+        return value if any(role_of(obj(parsed(each))) not in ("user", "system") for each in value) else []
     return steps_as_messages(objects(value), holder) if any(map(is_step, first)) else []
 
 

@@ -1,0 +1,45 @@
+"""ReAct frameworks that keep actions and observations in one text: the model's own message, or a growing prompt."""
+
+from typing import Any
+
+from loopscan.ingest.formats.api import chat
+from loopscan.ingest.formats.api.items import Item
+from loopscan.ingest.formats.api.observations import is_observation
+from loopscan.ingest.formats.api.text_actions import pattern, react
+from loopscan.model.payloads import flatten, obj
+
+_OBSERVATION = r"(?s)\n(Observation(?: \d{1,3})?:.*?)(?=\n(?:Thought|Action|Final Answer)(?: \d{1,3})?:|\Z)"
+
+
+def split_scratchpad(item: Item, following: list[Any]) -> list[Item]:
+    """The message as the turns that it stands for. `following` holds the next message, if there is one."""
+    text = item.content
+    if not isinstance(text, str):
+        return [item]
+    if item.kind == "text" and "\nObservation" in text and not any(map(_is_answer, following)):
+        return _steps(item, text) or [item]
+    if item.kind == "user" and text.endswith(("\nThought:", "\nThought: ")):
+        # Above the last question stand the instructions, which spell out a step too.
+        question = text.rfind("\nQuestion:")
+        start = text.find("\nThought:", question) if question >= 0 else -1
+        if start > 0:
+            return [Item("user", text[:start]), *_steps(item, text[start + 1 :].rstrip().removesuffix("Thought:"))]
+    return [item]
+
+
+def _is_answer(message: Any) -> bool:
+    """If an answer follows, the observation in the reply was the model's guess."""
+    return chat.role_of(obj(message)) == "tool" or is_observation(flatten(obj(message).get("content")))
+
+
+def _steps(whole: Item, text: str) -> list[Item]:
+    pieces = pattern(_OBSERVATION).split(text)
+    if len(pieces) < 2 or not react(pieces[0]):
+        return []
+    items = [
+        Item("user" if index % 2 else "text", piece.strip(), opens_turn=not index % 2, time=whole.time)
+        for index, piece in enumerate(pieces)
+        if piece.strip()
+    ]
+    items[0].model, items[0].usage = whole.model, whole.usage
+    return items
