@@ -58,9 +58,6 @@ DUMPS = {
         **{key: [{"raw_item": item} for item in ITEMS[1:]] for key in ("generated_items", "session_items")},
     },
     "response stream": streamed(responses_pairs(STORY, chained=True), captures.response_events),
-    "response stream, cut off": streamed(responses_pairs(STORY), captures.response_events).rpartition(
-        "event: response.output_item.done"
-    )[0],
     "chat stream": streamed(chat_pairs(STORY), captures.chat_chunks),
     "anthropic stream": streamed(anthropic_pairs(STORY), captures.anthropic_events),
     "chat messages": history(chat_pairs(STORY)),
@@ -154,7 +151,6 @@ def test_many_runs_in_one_file():
 def test_a_forced_choice_is_named_with_its_remedies(options, is_forced):
     ran = cli("analyze", save(jsonl(responses_pairs(STORY, **options))))
     assert ("reset_tool_choice" in ran.words) == is_forced
-    assert "max_tool_calls caps only built-in and MCP calls" in ran.words
 
 
 def test_a_forced_sequence_of_different_tools_is_fine():

@@ -40,9 +40,9 @@ def options_of(request: Json, response: Json) -> Json:
 
 def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
     """Its items, and the dialect as far as it shows by now."""
-    if not isinstance(message, dict):
-        if not isinstance(message := parsed(message), dict):  # tables keep each message as JSON text
-            return [Item("unread", "a message that is no JSON object")] if message else [], dialect
+    # Tables keep each message as JSON text.
+    if not isinstance(message, dict) and not isinstance(message := parsed(message), dict):
+        return [Item("unread", "a message that is no JSON object")] if message else [], dialect
     kind, content = message.get("type"), message.get("content")
     if kind and kind != "message" and not chat.role_of(message):
         return responses.read_item(message), "responses"

@@ -26,7 +26,9 @@ def body_of(value: Any, depth: int = 0) -> Json | str:
     if isinstance(value, str):
         value = parsed(value)
     if isinstance(value, str):
-        return streams.joined(list(_events(value)), closed="[DONE]" in value[-40:]) or value.strip()
+        return streams.joined(list(_events(value)), closed="[DONE]" in value[-40:]) or value.strip().removeprefix(
+            "null"
+        )
     if isinstance(value, list):
         return streams.joined([obj(event.get("__data__")) or event for event in objects(value)])
     if not isinstance(value, dict) or depth > 4 or is_response(value) or is_request(value) or value.get("error"):

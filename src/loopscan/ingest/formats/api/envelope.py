@@ -28,6 +28,8 @@ class Envelope(Struct, gc=False):
     model: str = ""
     """Where the bodies do not name it."""
     provider: str = ""
+    may_lack_tools: bool = False
+    """The log may have cut the list of tools short."""
     unread: str = ""
     """What could not be read of it."""
 

@@ -15,6 +15,7 @@ from loopscan.ingest.formats.api.harness import HARNESS
 from loopscan.ingest.formats.api.shapes import is_message, may_hold_turn, message_in
 from loopscan.ingest.formats.api.threads import Exchange, Threads
 from loopscan.ingest.formats.api.wrappers import is_step, messages_in, steps_as_messages
+from loopscan.ingest.moving_sdk_store import STORE
 from loopscan.model.events import Session
 from loopscan.model.payloads import Json, obj, objects, string
 
@@ -190,6 +191,7 @@ FORMAT = Format(
     label="Chat Completions",
     recognises=recognises,
     reader=at_once(read),
+    store=STORE,
     harness=HARNESS,
     carries_any_harness=True,
     variants={

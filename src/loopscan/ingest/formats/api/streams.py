@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from loopscan.ingest.formats.api import chat, converse
+from loopscan.ingest.formats.api import converse
+from loopscan.ingest.formats.api.pieces import as_chunk
 from loopscan.ingest.formats.gemini import generate_content
 from loopscan.model.payloads import Json, count, dig, obj, objects, parsed, string
 
@@ -19,21 +20,8 @@ def is_event(value: Json) -> bool:
     choices = objects(value.get("choices"))
     if value.get("object") == "chat.completion.chunk" or (choices and "delta" in choices[0]):
         return True
-    return converse.is_event(value) or _is_piece(value)
-
-
-def _is_piece(value: Json) -> bool:
-    """Gemini and Ollama stream small responses, of which the last says that it is."""
-    return generate_content.is_response(value) or ("done" in value and chat.is_lone_choice(value))
-
-
-def _as_chunk(piece: Json) -> Json:
-    """Ollama's piece. Each call in it is whole."""
-    message = obj(piece["message"])
-    delta = message | {"reasoning": message.get("thinking")}
-    usage = {key: piece[key] for key in ("prompt_eval_count", "eval_count") if key in piece}
-    choice = {"delta": delta, "finish_reason": piece.get("done_reason") or ("stop" if piece["done"] else None)}
-    return {"model": piece.get("model"), "created": piece.get("created_at"), "usage": usage, "choices": [choice]}
+    # Gemini streams small responses, of which the last says that it is.
+    return converse.is_event(value) or generate_content.is_response(value) or as_chunk(value) is not None
 
 
 class Stream:
@@ -64,8 +52,8 @@ class Stream:
         elif generate_content.is_response(piece := generate_content.unwrapped(event)):
             self._gemini.append(piece)
             self.finished |= generate_content.is_finished(piece)
-        elif _is_piece(event):
-            self._add_chunk(_as_chunk(event))
+        elif chunk := as_chunk(event):
+            self._add_chunk(chunk)
 
     def body(self) -> Json:
         if self._converse or self._gemini:
@@ -178,9 +166,11 @@ class Streams:
                 stream = None  # a provider that gives every response the same id
             if stream is None and self.current and not self._by_id:
                 stream = self.current  # it began with a chunk that had no id
-        elif kind in ("response.created", "message_start") or "messageStart" in event:
-            stream = None
-        elif stream and stream.finished and _is_piece(event) and ("done" in event or event.get("candidates")):
+        elif (
+            kind in ("response.created", "message_start", "message-start")
+            or "messageStart" in event
+            or (stream and stream.finished and ("done" in event or event.get("candidates")))
+        ):
             stream = None
         began = stream is None
         self.current = stream = stream or Stream(at)

@@ -113,7 +113,7 @@ def _write_step(step: Step, builder: SessionBuilder, writer: ItemWriter, catalog
     before = builder.last_turn
     if not step.history and before and before.text and not before.calls:
         builder.prompt(step.at, time, "")  # the request that followed this answer was not saved
-    writer.offer = offer
+    writer.offer = writer.offer if step.envelope.may_lack_tools else offer
     writer.end_turn()
     for item in reply.items:
         writer.write(item, step.at, time)

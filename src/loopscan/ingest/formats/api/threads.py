@@ -47,9 +47,8 @@ def _first_new(thread: Thread, items: list[Item], start: int) -> int:
     reply = thread.steps[-1].reply
     if reply is None or thread.state == "failed":
         return start + len(thread.trailing)
-    if any(map(is_anchor, reply.items)):
-        return _after_model(items, start)
-    return next((index for index in range(start, len(items)) if is_anchor(items[index])), len(items))
+    end = _after_model(items, start) if any(map(is_anchor, reply.items)) else len(items)
+    return next((index for index in range(start, end) if is_anchor(items[index])), end)
 
 
 class Threads:

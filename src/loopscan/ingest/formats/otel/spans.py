@@ -1,10 +1,11 @@
-"""OTLP JSON, with its Tempo and Jaeger variants, as flat spans."""
+"""OTLP JSON, its Tempo and Jaeger variants, and spans as the SDKs and Phoenix print them, as flat spans."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from loopscan.ingest.formats.otel.attributes import Role, role_of
 from loopscan.model.events import Origin
-from loopscan.model.payloads import Json, dig, obj, objects, string
+from loopscan.model.payloads import Json, dig, epoch, obj, objects, stamp_of, string
 
 
 class Span(NamedTuple):
@@ -17,6 +18,17 @@ class Span(NamedTuple):
     end: float
     error: str | None
     attributes: Json
+    role: Role | None
+
+
+def holds_spans(record: Json) -> bool:
+    first = next(iter(objects(record.get("batches") or record.get("data") or record.get("spans"))), {})
+    is_otlp = "resourceSpans" in record or ("batches" in record and "resource" in first)
+    return is_otlp or "traceID" in first or _is_printed(first) or _is_printed(record)
+
+
+def _is_printed(span: Json) -> bool:
+    return "attributes" in span and "span_id" in (obj(span.get("context")) or span)
 
 
 def spans_in(record: Json, origin: Origin, at: int) -> Iterator[Span]:
@@ -28,7 +40,9 @@ def spans_in(record: Json, origin: Origin, at: int) -> Iterator[Span]:
                 error = string(dig(span, "status", "message") or attributes.get("error.type")) if failed else None
                 ids = (string(span.get(key)) for key in ("traceId", "spanId", "parentSpanId"))
                 start, end = (_number(span.get(f"{edge}TimeUnixNano")) / 1e9 for edge in ("start", "end"))
-                yield Span(origin, at, next(ids), next(ids), next(ids), start, end, error, attributes)
+                yield Span(
+                    origin, at, next(ids), next(ids), next(ids), start, end, error, attributes, role_of(attributes)
+                )
     for trace in objects(record.get("data")):
         for span in objects(trace.get("spans")):
             tags = {string(tag.get("key")): tag.get("value") for tag in objects(span.get("tags"))}
@@ -36,20 +50,26 @@ def spans_in(record: Json, origin: Origin, at: int) -> Iterator[Span]:
             start = _number(span.get("startTime")) / 1e6
             end = start + _number(span.get("duration")) / 1e6
             error = string(tags.get("otel.status_description")) if tags.get("error") is True else None
-            yield Span(
-                origin, at, string(span.get("traceID")), string(span.get("spanID")), parent, start, end, error, tags
-            )
+            trace_id, id = string(span.get("traceID")), string(span.get("spanID"))
+            yield Span(origin, at, trace_id, id, parent, start, end, error, tags, role_of(tags))
+    for span in filter(_is_printed, objects(record.get("spans") or record.get("data")) or [record]):
+        yield _printed(span, origin, at)
 
 
-def indexed(attributes: Json, prefix: str) -> list[Json]:
-    """`prefix.0.a`, `prefix.1.a` and so on as a list of `{"a": ...}`."""
-    entries: dict[int, Json] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            number, _, rest = key[len(prefix) + 1 :].partition(".")
-            if number.isdecimal() and len(number) < 9:
-                entries.setdefault(int(number), {})[rest] = value
-    return [entries[number] for number in sorted(entries)]
+def _printed(span: Json, origin: Origin, at: int) -> Span:
+    context, status = obj(span.get("context")) or span, obj(span.get("status")) or span
+    parent = span.get("parent_id") or span.get("parent_span_id") or dig(span, "parent", "span_id")
+    failed = string(status.get("status_code")).lower() == "error"
+    error = string(status.get("description") or status.get("status_message")) if failed else None
+    start, end = (_seconds(span.get(f"{edge}_time")) for edge in ("start", "end"))
+    attributes = obj(span["attributes"])
+    trace, id = str(context.get("trace_id")), str(context["span_id"])
+    return Span(origin, at, trace, id, str(parent), start, end, error, attributes, role_of(attributes))
+
+
+def _seconds(time: Any) -> float:
+    """From ISO text or nanoseconds."""
+    return time / 1e9 if isinstance(time, int | float) else epoch(stamp_of(time)) or 0.0
 
 
 def _pairs(pairs: Any) -> Json:
