@@ -1,7 +1,10 @@
 """OpenClaw, Claude Code, Codex and OpenHands: the logs that the programs themselves write."""
 
 import json
+import os
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +63,33 @@ CODEX_EXEC = replace(
     logs=("stdout.txt",),
     tool=lambda name: "shell",
 )
+
+
+def openhands_python():
+    """The interpreter of the first environment on the search path that has the SDK."""
+    folders = map(Path, filter(None, os.environ["LOOPSCAN_TEST_PROGRAMS"].split(os.pathsep)))
+    found = (folder / "python" for folder in folders if any(folder.parent.glob("lib/*/site-packages/openhands/sdk")))
+    return next(found, None) or pytest.skip("the OpenHands SDK is not installed")
+
+
+def openhands(model, home, limit="none"):
+    command = [openhands_python(), Path(__file__).with_name("openhands_agent.py"), f"{model.url}/v1"]
+    env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "OPENHANDS_SUPPRESS_BANNER": "1", "ANONYMIZED_TELEMETRY": "false"}
+    return launch.run([*command, launch.PROMPT, limit], home, env)
+
+
+def openhands_sdk(limit="none"):
+    return Program(
+        name="openhands-sdk",
+        format="openhands",
+        launch=partial(openhands, limit=limit),
+        version=[openhands_python(), "-c", "import importlib.metadata as m; print(m.version('openhands-sdk'))"],
+        folder=".openhands",
+        logs=("conversations/*/events/*.json", "conversations/*/base_state.json"),
+        dropped_keys=("description", "parameters", "mcp_tool", "username", "py_interpreter_path", "chat_replay"),
+    )
+
+
 PROGRAMS = OPENCLAW, CLAUDE_CODE, CLAUDE_STREAM, CODEX, CODEX_CODE_MODE, CODEX_EXEC
 
 
@@ -67,3 +97,8 @@ PROGRAMS = OPENCLAW, CLAUDE_CODE, CLAUDE_STREAM, CODEX, CODEX_CODE_MODE, CODEX_E
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.name)
 def test_the_log_shows_what_the_model_served(program, story, home):
     prove(program, story, home)
+
+
+@both_stories
+def test_the_openhands_sdk(story, home):
+    prove(openhands_sdk(), story, home)

@@ -3,6 +3,7 @@
 import re
 
 from loopscan.ingest.document import Document
+from loopscan.model.payloads import canonical
 
 # Text that only quotes these has its quotation marks escaped, and does not match.
 _TURN_OR_CALL = (
@@ -10,6 +11,7 @@ _TURN_OR_CALL = (
     rb'|"(?:type|kind)":\s?"[\w.-]{0,40}(?:tool|function)[_.-]?(?:call|use|result)'
     rb'|"(?:tool_?calls|(?:tool_?)?call_?id|arguments)":'
 )
+_CAUSE = "a record of an unknown kind holds a turn or a call"
 _CALL_BLOCK = "(?i)tool|call|function"
 
 
@@ -18,9 +20,15 @@ def account_for(document: Document, positions: list[int]) -> None:
     unknown = set(positions)
     for at, record in document.records():
         if at in unknown and re.search(_TURN_OR_CALL, record):
-            document.unread(at, "a record of an unknown kind holds a turn or a call")
+            document.unread(at, _CAUSE)
 
 
 def account_for_block(document: Document, at: int, kind: str | None, has_call_fields: bool) -> None:
     if has_call_fields or re.search(_CALL_BLOCK, kind or ""):
         document.unread(at, "a reply holds a block of an unknown kind that looks like a call")
+
+
+def account_for_value(document: Document, at: int, value: object) -> None:
+    """The same as `account_for`, for a record or part of one that is already parsed."""
+    if re.search(_TURN_OR_CALL, canonical(value)):
+        document.unread(at, _CAUSE)

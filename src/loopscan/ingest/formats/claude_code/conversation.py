@@ -55,11 +55,13 @@ _OUR_ATTACHMENTS = re.compile(rb'"(?:max_turns_reached|hook_stopped_continuation
 
 
 class Conversation:
-    __slots__ = ("_offer", "builder")
+    __slots__ = ("_offer", "builder", "total")
 
     def __init__(self, session: Session, document: Document) -> None:
         self.builder = SessionBuilder(session, document.origin)
         self._offer: Offer | None = None
+        self.total: Usage | None = None
+        """A stream's own figure, which includes its subagents."""
 
     def begin_turn(self, record: Record[str], message: Message[str], at: int) -> Turn:
         return self.builder.turn(Turn(self.builder.origin, at, record.timestamp, message.model, offer=self._offer))
@@ -174,8 +176,7 @@ class Conversation:
             for name in ("input", "output", "cacheReadInput", "cacheCreationInput", "cacheCreationEphemeral1hInput")
         )
         if output:
-            cost = amount(result.total_cost)
-            builder.session.total = Usage(fresh + read + written, output, read, written, cost, hour)
+            self.total = Usage(fresh + read + written, output, read, written, amount(result.total_cost), hour)
 
 
 def _blocks(message: Message[str]) -> list[Block[str]]:

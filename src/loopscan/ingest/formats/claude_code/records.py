@@ -94,7 +94,7 @@ BOOKKEEPING = frozenset(
     """summary progress stream_event rate_limit_event tool_progress tool_use_summary control_request control_response
     file-history-snapshot queue-operation last-prompt ai-title custom-title agent-name permission-mode mode pr-link
     worktree-state cost-state tools-used atis-latch api-request api-request-route api-request-shape
-    api-request-blob""".split()  # noqa: SIM905
+    api-request-blob call-started""".split()  # noqa: SIM905
 )
 """Some of these repeat turns and calls that other records hold."""
 SHAPE: Shape[Record[str]] = Shape(

@@ -11,9 +11,10 @@ from loopscan.ingest.format import Format
 from loopscan.ingest.formats.claude_code.conversation import Conversation
 from loopscan.ingest.formats.claude_code.harness import HARNESS
 from loopscan.ingest.formats.claude_code.records import BOOKKEEPING, NOTICES, SHAPE, Message, Record
+from loopscan.ingest.formats.totals import share_out
 from loopscan.ingest.formats.unknown import account_for
 from loopscan.ingest.locations import folder
-from loopscan.model.events import Session, Turn, Usage
+from loopscan.model.events import Session, Turn
 from loopscan.model.payloads import Json, obj, string
 
 _PREAMBLE = {
@@ -58,10 +59,15 @@ class _Reader:
         self._replayed_calls: set[str] = set()
 
     def sessions(self) -> Iterator[Session]:
+        subagents: dict[str, list[Session]] = {}
         for (id, agent), conversation in self._conversations.items():
+            if agent:
+                subagents.setdefault(id, []).append(conversation.builder.session)
+        for (id, agent), conversation in self._conversations.items():
+            if conversation.total and not agent:
+                share_out(conversation.total, conversation.builder.session, subagents.get(id, []))
+        for conversation in self._conversations.values():
             session = conversation.builder.session
-            if agent and (parent := self._conversations.get((id, ""))) and parent.builder.session.total:
-                session.total = Usage()  # the parent's total includes its subagents
             if session.runs:
                 yield session
 

@@ -35,6 +35,7 @@ _OWN = Harness(
         "conversations_turn": "send",
     },
     final_tools=frozenset({"sessions_yield", "heartbeat_respond"}),
+    self_reports=frozenset({STATUS_TOOL}),
     inner_calls={DISPATCHER: _dispatched},
     texts={
         "unknown-tool": (rf"I can't use the tool {TOOL_NAME} here because it isn't available",),

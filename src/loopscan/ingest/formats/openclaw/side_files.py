@@ -28,7 +28,9 @@ def describe(session: Session, document: Document, context: Context) -> Offer | 
     for event in hints.get("trajectory", ()):
         key = key or string(event.get("sessionKey"))
         session.version = string(dig(event, "data", "harness", "version")) or session.version
-        tools = objects(dig(event, "data", "tools")) or tools
+        listed = dig(event, "data", "tools")
+        if objects(listed) and objects(listed) == listed:  # a long list ends in "[Truncated]"
+            tools = listed
     if key.startswith("agent:") and key.count(":") >= 2:
         _, session.agent, session.channel, *_ = key.split(":")
     return Offer(frozenset(string(tool.get("name")) for tool in tools), True, True) if tools else None

@@ -1,146 +1,112 @@
-"""OpenHands V0: event folders, saved trajectories and evaluation output.
+"""OpenHands V0: actions, and the observations that they caused. A rejected call leaves only an error with no cause."""
 
-A rejected call leaves no action, only an error with no cause. Benchmarks answer the agent as the user to spur it on.
-"""
-
-import re
-from collections.abc import Iterator
-from pathlib import Path
-
-from loopscan.ingest.builder import SessionBuilder
-from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
-from loopscan.ingest.format import Format, at_once
-from loopscan.ingest.formats.api.chat import read_usage
-from loopscan.ingest.formats.openhands.event_folders import Located, conversations, fingerprint
-from loopscan.ingest.formats.openhands.harness import HARNESS
+from loopscan.ingest.formats.openhands.conversation import Conversation, model_of, total_of, usage_of
+from loopscan.ingest.formats.openhands.harness import V0_HARNESS
 from loopscan.model.events import Offer, Session, Status, Turn, Usage
-from loopscan.model.payloads import (
-    Json,
-    Stamp,
-    amount,
-    as_arguments,
-    count,
-    dig,
-    flatten,
-    obj,
-    objects,
-    parsed,
-    stamp_of,
-    string,
-)
+from loopscan.model.payloads import Json, Stamp, as_arguments, dig, flatten, obj, objects, parsed, string
 
-_NAMED_TOOL = re.compile(r"(?:[Ff]unction|[Tt]ool(?: call)?) '?([\w.-]{1,120})")
-_COUNTERS = "prompt", "completion", "cache_read", "cache_write"
-_KEEP_GOING = "Please continue working on the task"
-_NOT_ARGUMENTS = ("security_risk", "confirmation_state")
+_NOT_ARGUMENTS = "security_risk", "confirmation_state"
+_NOT_CALLS = "recall", "change_agent_state", "null", "condensation_request", "loop_recovery"
 
 
-def _is_event(record: Json) -> bool:
-    return isinstance(record.get("id"), int) and "source" in record and ("action" in record or "observation" in record)
+def is_event(record: Json) -> bool:
+    kind = record.get("action") or record.get("observation")
+    return isinstance(kind, str) and isinstance(record.get("id"), int) and "source" in record
 
 
-def recognises(record: Json) -> bool:
-    return _is_event(record) or ("instance_id" in record and "history" in record)
+class V0Conversation(Conversation):
+    def __init__(self, session: Session, document: Document) -> None:
+        super().__init__(session, document)
+        session.harness = V0_HARNESS
+        self._response = ""
+        self._spent = Usage()
+        self._actions: dict[str, str] = {}
+        """The id of the latest action with each of the model's call ids."""
 
+    def read(self, event: Json, at: int, time: Stamp) -> bool:
+        if action := string(event.get("action")):
+            self._action(action, event, at, time)
+        elif observation := string(event.get("observation")):
+            self._observation(observation, event, at, time)
+        return bool(action or observation)
 
-def read(documents: list[Document], context: Context) -> Iterator[Session]:
-    evaluations = [d for d in documents if "history" in d.proof]
-    for source, _, events in conversations([d for d in documents if "history" not in d.proof], _is_event):
-        context.links.add(fingerprint(events[0][2]))
-        yield _Conversation(fingerprint(events[0][2]), source, events).builder.session
-    seen = set()
-    for document in evaluations:
-        for at, run in document.objects():
-            events = [(document.origin, at, event) for event in objects(run.get("history"))]
-            key = f"{run.get('instance_id')} {fingerprint(events[0][2])}" if events else ""
-            if key and key not in seen:
-                seen.add(key)
-                context.links.add(key)
-                builder = _Conversation(string(run.get("instance_id")), document.origin.source, events).builder
-                error = flatten(run.get("error"))
-                if error and not any(marker.kind == "error" for r in builder.session.runs for marker in r.markers):
-                    builder.marker(at, None, "error", error)
-                yield builder.session
-
-
-class _Conversation:
-    def __init__(self, id: str, source: str, events: list[Located]) -> None:
-        self.builder = SessionBuilder(Session(id, source, "openhands"), events[0][0])
-        self._responses: dict[str, Turn] = {}
-        self._offer: Offer | None = None
-        self._model = ""
-        self._total: tuple[float, ...] = (0, 0, 0, 0, 0)
-        for self.builder.origin, at, event in events:
-            read = self._action if "action" in event else self._observation
-            read(event, at, stamp_of(event.get("timestamp")))
-
-    def _action(self, event: Json, at: int, time: Stamp) -> None:
-        builder, action, args = self.builder, event["action"], obj(event.get("args"))
+    def _action(self, action: str, event: Json, at: int, time: Stamp) -> None:
+        builder, args = self.builder, obj(event.get("args"))
         if action == "system":
             names = frozenset(string(dig(tool, "function", "name")) for tool in objects(args.get("tools")))
-            self._offer = Offer(names, bool(names), True)
+            self.offer = Offer(names, bool(names), True)
             builder.session.version = string(args.get("openhands_version"))
         elif action == "condensation":
             builder.marker(at, time, "compaction")
         elif action == "message" and event.get("source") == "user":
-            text = string(args.get("content"))
-            if text.startswith(_KEEP_GOING):
-                builder.marker(at, time, "nudge", text)
-            else:
-                builder.prompt(at, time, text)
-        elif event.get("source", "agent") != "agent":
+            self.message(at, time, string(args.get("content")))
+        elif event.get("source", "agent") != "agent" or action in _NOT_CALLS:
             return
-        elif action in ("message", "finish"):
+        elif action in ("message", "finish", "reject"):
             turn = self._turn(event, at, time)
             turn.said = string(args.get("content") or args.get("final_thought") or event.get("message"))
-            turn.stop = "end"
-        elif action not in ("recall", "change_agent_state", "null", "condensation_request"):
-            metadata = obj(event.get("tool_call_metadata"))
-            name = string(metadata.get("function_name") or action)
-            builder.call(self._turn(event, at, time), at, name, str(event.get("id")), as_arguments(_arguments(event)))
+            turn.stop = turn.stop or "end"
+        else:
+            metadata, id = obj(event.get("tool_call_metadata")), str(event.get("id"))
+            self._actions[string(metadata.get("tool_call_id"))] = id
+            name, turn = string(metadata.get("function_name")) or action, self._turn(event, at, time)
+            turn.said = turn.said or ("" if action == "think" else string(args.get("thought")))
+            builder.call(turn, at, name, id, as_arguments(_arguments(event)))
 
     def _turn(self, event: Json, at: int, time: Stamp) -> Turn:
         response = obj(dig(event, "tool_call_metadata", "model_response"))
-        id = string(response.get("id"))
-        if not id or self._responses.get(id) is not self.builder.last_turn or id not in self._responses:
-            self._model = string(response.get("model")) or self._model
-            turn = Turn(self.builder.origin, at, time, self._model, offer=self._offer)
-            turn.usage = self._since_last(event) or read_usage(obj(response.get("usage")))
+        id, turn = string(response.get("id")), self.builder.last_turn
+        if turn is None or not id or id != self._response:
+            self.model = string(response.get("model")) or self.model or model_of(event.get("llm_metrics"))
+            turn, self._response = self.begin_turn(at, time), id
+            turn.usage = self._since_last(event) or _usage_in(response)
             if any(choice.get("finish_reason") == "length" for choice in objects(response.get("choices"))):
                 turn.stop = "length"
-            self._responses[id] = self.builder.turn(turn)
-        return self._responses[id]
+        return turn
 
     def _since_last(self, event: Json) -> Usage | None:
         """The running total also covers plain messages and rejected calls, which keep no response."""
-        metrics = obj(event.get("llm_metrics"))
-        tokens = [count(dig(metrics, "accumulated_token_usage", f"{name}_tokens")) for name in _COUNTERS]
-        total, before = (*tokens, amount(metrics.get("accumulated_cost"))), self._total
-        if not any(total):
+        if (now := total_of([event.get("llm_metrics")])) is None:
             return None
-        self._total = total
-        *added, cost = (max(0, now - then) for now, then in zip(total, before, strict=True))
-        fresh, output, read, written = map(int, added)
-        return Usage(fresh, output, read, written, cost)
+        before, self._spent = self._spent, now
+        return Usage(
+            max(0, now.input - before.input),
+            max(0, now.output - before.output),
+            max(0, now.cache_read - before.cache_read),
+            max(0, now.cache_write - before.cache_write),
+            max(0.0, now.cost - before.cost),
+        )
 
-    def _observation(self, event: Json, at: int, time: Stamp) -> None:
-        builder, kind, extras = self.builder, event.get("observation"), obj(event.get("extras"))
-        content, cause = flatten(event.get("content")), str(event.get("cause"))
+    def _observation(self, kind: str, event: Json, at: int, time: Stamp) -> None:
+        builder, extras, content = self.builder, obj(event.get("extras")), flatten(event.get("content"))
+        call_id, cause = string(dig(event, "tool_call_metadata", "tool_call_id")), str(event.get("cause"))
+        if call_id and event.get("cause") is None:  # as with a delegate's answer
+            cause = self._actions.get(call_id, cause)
         if kind == "agent_state_changed":
             if extras.get("agent_state") == "error":
                 builder.marker(at, time, "error", string(extras.get("reason")))
-        elif builder.is_waiting(cause):
+            elif extras.get("agent_state") == "stopped" and builder.last_turn and builder.last_turn.calls:
+                builder.marker(at, time, "abort")
+        elif kind == "loop_detection":
+            builder.marker(at, time, "guard-stop", content)
+        elif kind == "error" and cause == "None":
+            self.refusal(at, time, content)
+        elif call_id or builder.is_waiting(cause):  # else it answers the person, or the harness itself
             code = dig(extras, "metadata", "exit_code") if "metadata" in extras else extras.get("exit_code")
-            failed = kind == "error" or content.startswith("ERROR:") or (isinstance(code, int) and code != 0)
+            code = code if type(code) is int else None
+            failed = kind == "error" or content.startswith("ERROR:") or code or extras.get("error") is True
             status: Status = "running" if code == -1 else "error" if failed else "ok"
-            if call := builder.result(at, time, cause, "", content, status):
-                call.exit_code = code if type(code) is int else None
-        elif kind == "error" and event.get("cause") is None:
-            named = _NAMED_TOOL.search(content, 0, 300)
-            builder.rejected(
-                at, time, named[1] if named else "(rejected call)", content, self._model
-            ).offer = self._offer
+            builder.result(at, time, cause, "", content, "skipped" if kind == "user_rejected" else status, code)
+
+
+def _usage_in(response: Json) -> Usage:
+    used = obj(response.get("usage"))
+    cached = {
+        "cache_read_tokens": dig(used, "prompt_tokens_details", "cached_tokens"),
+        "cache_write_tokens": used.get("cache_creation_input_tokens"),
+    }
+    return usage_of(used | cached)
 
 
 def _arguments(event: Json) -> object:
@@ -155,13 +121,3 @@ def _arguments(event: Json) -> object:
             )
     skipped = _NOT_ARGUMENTS if event["action"] == "think" else (*_NOT_ARGUMENTS, "thought")
     return {key: value for key, value in obj(event.get("args")).items() if key not in skipped}
-
-
-FORMAT = Format(
-    id="openhands",
-    label="OpenHands",
-    recognises=recognises,
-    reader=at_once(read),
-    harness=HARNESS,
-    locations=lambda: {Path.home() / ".openhands": ("sessions", "conversations")},
-)
