@@ -111,7 +111,6 @@ GENERAL: dict[Topic, Phrases] = {
         r"failed to parse (?:function|tool) arguments",
         r"unexpected (?:keyword )?argument",
         r"Action Input is not a valid",
-        r"Previous response had parsing errors",
     ),
     "names-argument": Phrases(
         r"(?:propert(?:y|ies)|parameters?|arguments?|fields?|keys?)\b(?:\(s\))?[^'\"`{\n]{0,40}?\\?['\"`]\w{1,60}\\?['\"`]",
@@ -136,9 +135,7 @@ GENERAL: dict[Topic, Phrases] = {
         r"stopping to avoid a loop",
     ),
     "unchanged": Phrases(),
-    "missing-target": Phrases(
-        r"No (?:active )?session found", r"unknown (?:session|process)", r"No (?:shell|task) found"
-    ),
+    "missing-target": Phrases(r"No (?:active )?session found", r"unknown (?:session|process)"),
     "approval-pending": Phrases(),
     "still-waiting": Phrases(
         r"\b(?:status|state|phase)\W{1,6}(?:pending|running|queued|in.progress|processing|building|starting|waiting)\b",
@@ -212,17 +209,13 @@ GENERAL: dict[Topic, Phrases] = {
         r"Key limit exceeded",
         r"Credit balance is too low",
         r"billing_error",
-        r"hit your limit",
-        r"(?:session|weekly|\d-hour) limit reached",
         r"budget[ _](?:has been )?(?:exceeded|limited)",
-        r"token budget exhausted|^budget_exhausted",
+        r"token budget exhausted",
         r"max(?:imum)?[ _]?budget",
         r"Exceeded USD budget",
         r"Exceeded the (?:total_tokens_limit|input_tokens_limit|`cost_limit`)",
     ),
-    "output-tokens": Phrases(
-        r"output token maximum", r"^max_output_tokens|^length$", r"Output(?:Length|Token)(?:Exceeded)?Error"
-    ),
+    "output-tokens": Phrases(r"^max_output_tokens|^length$"),
     "tool-calls": Phrases(
         r"maximum tool calls limit",
         r"exceeded the \d{1,3}-call safety limit",
@@ -251,7 +244,7 @@ GENERAL: dict[Topic, Phrases] = {
         r"\{[^{}]{0,80}\"error_code\":\s?\"max_uses_exceeded",
         prefix=_WRAPPER,
     ),
-    "context-result": Phrases(r"Prompt is too long\W{0,3}$", prefix=_WRAPPER),
+    "context-result": Phrases(prefix=_WRAPPER),
     "auth": Phrases(
         _status("40[13]"),
         r"unauthori[sz]ed|unauthenticated|authentication[ _]?(?:error|failed)|permission_(?:error|denied)",

@@ -23,7 +23,6 @@ HARNESS = Harness(
         "continuing-prompt": (r"Are you sure you want to mark the task as complete",),
         "invalid-arguments": (UNPARSED,),
         "output-tokens": (r"Output(?:Length|Token)(?:Exceeded)?Error",),
-        "time": (r"AgentTimeoutError",),
         "auth": (r"^MissingModelCredentialError",),
         "timeout": (r"^ApiResponseStalledError",),
     },
