@@ -27,7 +27,6 @@ RANGES = {
     "unlike": (0.2, 0.6),
     "alike": (0.7, 1.0),
     "reworded": (0.6, 1.0),
-    "varied_miss": (0.0, 0.6),
     "varied_target": (0.2, 0.8),
     "varied_change": (0.2, 1.0),
     "same_error_words": (0.6, 0.95),

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from loopscan.detect.shell import CODE_WRITES, HTTP_QUESTION, STRONGEST_FIRST, effect_of_command
+from loopscan.detect.shell import CODE_WRITES, HTTP_QUESTION, STRONGEST_FIRST, effect_of_command, unwrapped
 from loopscan.model.harness import Effect, Harness
 from loopscan.model.payloads import Json, dig, obj, string
 
@@ -25,19 +25,19 @@ _IDEMPOTENT_NOUNS = frozenset(
     {"file", "files", "directory", "dir", "folder", "plot", "chart", "numbers", "calculator", "math", "index"}
     | {"editor", "edit", "keys", "key"}
 )
-_COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes", "CommandLine")
+COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes", "CommandLine")
 _SUBCOMMAND = re.compile(r"[a-z_]{1,29}")
 
 
 def shell_command(name: str, arguments: Any) -> str | None:
     """A shell tool is known by its arguments, as every harness has another name for it."""
     fields = obj(arguments)
-    for key in _COMMAND_FIELDS:
+    for key in COMMAND_FIELDS:
         if isinstance(command := fields.get(key), list):
-            return " ".join(map(str, command))
+            return unwrapped(" ".join(map(str, command)))
         if isinstance(command, str):
             # An editor takes `command` too, as one word beside the file that it works on.
-            return None if "path" in fields and _SUBCOMMAND.fullmatch(command) else command
+            return None if "path" in fields and _SUBCOMMAND.fullmatch(command) else unwrapped(command)
     return None
 
 

@@ -28,13 +28,27 @@ STRONGEST_FIRST: tuple[Effect, ...] = "send", "change", "run", "poll", "read", "
 _SEND_WORD = re.compile(r"(?:^|[/_.-])(?:create|send|sendmail|post|publish|comment|notify|tweet)(?:$|[_.-])")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _QUOTED = re.compile(r"'[^']*+'?|\"[^\"]*+\"?")
-_SHELL_WRAPPER = re.compile(r"\S{0,20}sh -l?c ['\"]?")
+_SHELL_WRAPPER = re.compile(r"\S{0,20}sh -l?c (['\"]?)")
+_PLUMBING = re.compile(r"^cd \S+ ?(?:&&|;|\n)|\| ?(?:head|tail)(?: -?\w+){0,2}|2>(?:&1|/dev/null)|\|\| true")
 _REDIRECT = re.compile(r"(?<![2=-])>(?![&>]| ?/dev/null| ?\$null)")
 _WRITING_FLAG = re.compile(r" -p?i\b| -delete| -[oO] (?!/dev/null)")
 _HTTP_WRITE = re.compile(r" (?:-X ?|--request )(\w+)| (?:-d|-F|--data[\w-]{0,12}|--json|--form)\b")
 HTTP_QUESTION = re.compile(r"search|query|graphql|login|token|completions|embed|rpc|/mcp|status| -G ", re.I)
 CODE_WRITES = re.compile(r"\.write(?:_text|lines|FileSync)?\(|\.(?:save|to_csv|to_excel|dump)\(")
 _LONGEST_COMMAND, _MOST_WORDS = 2000, 24
+
+
+def unwrapped(command: str) -> str:
+    """The command inside `bash -c`."""
+    if not (wrapper := _SHELL_WRAPPER.match(command)):
+        return command
+    inner = command[wrapper.end() :].rstrip().removesuffix(wrapper[1])
+    return inner.replace('\\"', '"') if wrapper[1] == '"' else inner
+
+
+def without_plumbing(command: str) -> str:
+    """Leaves out the parts that any command may have, which would make different commands seem alike."""
+    return _PLUMBING.sub("", command)
 
 
 def effect_of_command(command: str) -> Effect:
@@ -46,8 +60,6 @@ def effect_of_command(command: str) -> Effect:
 
 @lru_cache(maxsize=256)  # agents run the same few commands all day
 def _effect_of_programs(command: str) -> Effect:
-    if wrapper := _SHELL_WRAPPER.match(command):
-        command = command[wrapper.end() :]
     # Only what is typed as a command counts, not quoted text or the body of a here-document.
     head, opener, rest = command.partition("<<")
     typed = _QUOTED.sub("''", head + (rest.partition("\n")[0] if opener else ""))

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from loopscan.detect.effects import effect_of, shell_command
+from loopscan.detect.effects import COMMAND_FIELDS, effect_of, shell_command
 from loopscan.detect.loops.noise import digest, words_in
+from loopscan.detect.shell import without_plumbing
 from loopscan.model.harness import Effect, Harness
 from loopscan.model.payloads import canonical, obj
 from loopscan.model.settings import Settings
@@ -47,22 +48,23 @@ def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) 
     for key in sorted(fields):
         if not (has_captions and key in _CAPTIONS):
             value = fields[key]
-            if value is command and command and effect != "change":
-                values.append((_COMMENT.sub("", value) if "#" in value else value).strip())
+            if command and key in COMMAND_FIELDS:
+                values.insert(0, (_COMMENT.sub("", command) if effect != "change" else command).strip())
             elif isinstance(value, str):  # a string stands for itself, as tools take `path` and `file_path` alike
                 values.append(value)
             elif value is not None:
                 values.append(f"{key} {canonical(value).decode()}")
     text = "" if name in harness.final_tools else "\0".join(values)  # "I am done", in whatever words
+    head = text[:_LONGEST_ARGUMENTS]
     target = next((str(fields[key]) for key in _TARGETS if fields.get(key)), "")
     return Attempt(
         digest(name),
         0 if arguments is None else digest(f"{name}\0{text}"),
-        words_in(text[:_LONGEST_ARGUMENTS]),
+        words_in(without_plumbing(head) if command else head),
         frozenset(digest(part) for part in target[:_LONGEST_TARGET].split("/") if part.strip(".")),
         effect,
         command is not None,
-        effect == "wait" or (effect != "change" and _SLEEP.search(text, 0, _LONGEST_ARGUMENTS) is not None),
+        effect == "wait" or (effect != "change" and _SLEEP.search(head) is not None),
     )
 
 

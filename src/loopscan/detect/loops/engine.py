@@ -101,7 +101,7 @@ class LoopEngine:
             return worth_of_repeat(earlier, step, self._thresholds, self._weights)
         # The model saw no result in between, so a few copies are a fan-out.
         copies = sum(each.turn == step.turn and each.count > 1 for each in self.history.steps) + 1
-        return 1 / (self._thresholds.repeat - 1) if copies >= self._thresholds.parallel_duplicates else 0.0
+        return float(copies >= self._thresholds.parallel_duplicates)
 
     def _reassess(self, step: Step) -> None:
         """On a cycle's first lap each call is new, and seems to excuse the others. A lap later that is known."""

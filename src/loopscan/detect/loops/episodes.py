@@ -60,9 +60,9 @@ class EpisodeTracker:
         self._in_loops.update(series)
         episode = Episode(set(series), series[-1], step.number, True)
         start = self.steps[series[-1] - 1]
-        anchor = start.previous if start.count > 1 else 0
+        anchor = start.previous if start.count > 1 and start.previous in self._in_loops else 0
         # An open loop may have others inside it, such as the laps of a cycle.
-        while self._loops and (anchor in self._loops[-1].numbers or self._continues(self._loops[-1], episode)):
+        while self._loops and (0 < anchor <= self._loops[-1].last or self._continues(self._loops[-1], episode)):
             earlier = self._loops.pop()
             earlier.numbers |= episode.numbers
             episode = Episode(earlier.numbers, min(earlier.first, episode.first), step.number, True)

@@ -68,10 +68,8 @@ def _worth_of_variation(earlier: Step, step: Step, thresholds: Thresholds, weigh
         least = 1 / (thresholds.same_error - 1)
     elif answer == "content" and one.tool == other.tool:
         least = 1 / (thresholds.same_result - 1)
-    elif answer in ("miss", "brief"):
-        # Adding or dropping words rewords a question. Swapping them asks another.
-        is_reworded = one.words <= other.words or other.words <= one.words
-        least, most = 0.0, most * (1 if is_reworded else weights.varied_miss)
+    elif answer in ("miss", "brief") and (one.words <= other.words or other.words <= one.words):
+        least = 0.0  # adding or dropping words rewords a question, while swapping them asks another
     else:
         return 0.0
     worth = least + max(0.0, most - least) * likeness

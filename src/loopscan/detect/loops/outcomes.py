@@ -82,9 +82,9 @@ def _answer(call: Call, attempt: Attempt, verdict: Verdict, text: str, harness: 
     is_short, effect = len(text) < _SHORT, attempt.effect
     # A pipe hides a command's exit code, and many formats have no flag for errors.
     if verdict == "failed" or ((is_short or effect != "read") and _ends_in_a_crash(text)):
-        return _failure(call, text, harness)
+        return _failure(call, attempt, text, harness)
     if effect == "send" and len(text) < 3 * _SHORT and wording.HTTP_ERROR.within(text):
-        return _failure(call, text, harness)
+        return _failure(call, attempt, text, harness)
     if call.status == "running" or effect == "wait" or (is_short and harness.says("still-waiting").within(text)):
         return "waiting"
     if effect == "poll" and call.exit_code is None and not harness.says("job-ended").within(text):
@@ -100,13 +100,15 @@ def _answer(call: Call, attempt: Attempt, verdict: Verdict, text: str, harness: 
     return "content"
 
 
-def _failure(call: Call, text: str, harness: Harness) -> Answer:
+def _failure(call: Call, attempt: Attempt, text: str, harness: Harness) -> Answer:
     if harness.says("rate-limit").within(text):
         return "rate-limit"
     if len(text) < _SHORT and wording.OUTAGE.within(text):
         return "outage"
+    # Further down in a command's output, such words come from the program that it ran.
+    head = text.partition("\n")[0] if attempt.is_command else text
     if not call.exit_code and (
-        harness.says("invalid-arguments").within(text) or harness.says("unknown-tool").opens(text)
+        harness.says("invalid-arguments").within(head) or harness.says("unknown-tool").opens(text)
     ):
         return "malformed"
     return "miss" if _is_empty(text) or (len(text) < _SHORT and wording.NOT_FOUND.within(text)) else "error"

@@ -20,9 +20,8 @@ class Weights(Struct, frozen=True):
     # Arguments are another attempt up to the first similarity, and the same attempt from the second.
     unlike: float = 0.5
     alike: float = 0.9
-    # What a varied attempt counts for: at most, if it finds nothing, at another target, and if it writes something.
+    # What a varied attempt counts for: at most, at another target, and if it writes something.
     reworded: float = 0.8
-    varied_miss: float = 0.2
     varied_target: float = 0.4
     varied_change: float = 0.5
     same_error_words: float = 0.85
