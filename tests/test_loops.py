@@ -7,6 +7,7 @@ from stories import Call, Compaction, Fail, Turn, User, edit, loop, poll, read, 
 from loopscan import Price, Settings, Thresholds
 
 PAGE = "\n".join(f"{n},{n * n}" for n in range(90))
+WORDS = [first + last for first in ("amb", "ced", "ful", "gor", "pik", "vex") for last in ("ar", "en", "il", "os", "ut")]
 BLOCKED = "CRITICAL: Called exec with identical arguments and identical outcomes 20 times."
 
 
@@ -89,6 +90,41 @@ LOOPS = {
         "no-progress",
         6,
     ),
+    "an error that echoes the argument": (
+        [Call("deploy", {"tag": tag}, f"cannot deploy {tag}: the cluster is read-only", error=True) for tag in WORDS],
+        "no-progress",
+        30,
+    ),
+    "a counter of tries": ([sh("./up", f"(try {n}) lock is held", 1) for n in range(30)], "repeat", 30),
+    "an id of letters": ([sh("./up", f"denied [req_{word}XqT]", 1) for word in WORDS], "repeat", 30),
+    "a growing timeout": (
+        [Call("exec", {"command": "cat job.log", "timeout": 10 * n}, "step 3 of 9") for n in range(30)],
+        "repeat",
+        30,
+    ),
+    "a growing timeout in the command": ([sh(f"timeout {n} ./up", "killed", 124) for n in range(30)], "no-progress", 30),
+    "a new command between failures": (
+        laps(30, lambda n: [sh("make", "no rule", 2), sh(f"./{WORDS[n]}.sh", WORDS[n])]),
+        "repeat",
+        30,
+    ),
+    "a shell tool by another name": ([Call("run_in_terminal", {"command": "make"}, "no rule")] * 30, "repeat", 30),
+    "seventy failing variations": (
+        [sh(f"curl -H 'k: {WORDS[n % 30]}' -m {n} x.example", "curl: (35) handshake failed", 35) for n in range(70)],
+        "no-progress",
+        70,
+    ),
+    "a malformed call amid real work": (laps(4, lambda n: [rejected("write"), edit(n), read(f"/{n}")]), "repeat", 4),
+    "launch, check, kill": (
+        laps(4, lambda n: [sh("./serve &", ""), sh("curl localhost", "empty reply", 52), sh("pkill serve", "")]),
+        "cycle",
+        12,
+    ),
+    "one empty search in other words": (
+        [sh(f"grep -r '{'|'.join(WORDS[n:6] + WORDS[:n])}' src | head -{n + 1}", "") for n in range(5)],
+        "no-progress",
+        5,
+    ),
     "dense polling": ([poll()] * 40, "busy-wait", 40),
     "dense polling with growing limits": ([poll(limit=n) for n in range(40)], "busy-wait", 40),
     "one message sent twice": ([send(n=1), read("/a"), send(n=2)], "repeat", 2),
@@ -122,6 +158,12 @@ INNOCENT = {
     "edit then test": laps(6, lambda n: [edit(n), sh("pytest", "1 failed", 1)]),
     "shell edit then test": laps(6, lambda n: [sh(f"sed -i s/{n}/x/ a.py", ""), sh("pytest", "1 failed", 1)]),
     "edit then varied tests": laps(6, lambda n: [edit(n), sh(f"pytest -k t{n}", "ImportError: no module x", 1)]),
+    "clearing up between builds": laps(4, lambda n: [sh(f"rm -rf cache/{n}", ""), sh("make", "stale object", 2)]),
+    "a script's own complaint about an argument": laps(
+        4, lambda n: [edit(n), Call("exec", {"command": "./t"}, "Traceback (most recent call last):\nx is required")]
+    ),
+    "a question whose name sounds like a send": laps(3, lambda n: [Call("can_send_mms", {}, "No."), edit(n)]),
+    "a sweep over dates": [Call("flights", {"from": "A", "to": "B", "on": f"05-{n}"}, "[]") for n in range(6, 30)],
     "paging": [Call("read", {"path": "/a", "offset": n}, f"{n}{PAGE}") for n in range(9)],
     "next page": laps(6, lambda n: [click("next"), browser(f"page {n}", action="snapshot")]),
     "snapshots between actions": laps(6, lambda n: [click(f"e{n}"), browser(PAGE, action="snapshot")]),

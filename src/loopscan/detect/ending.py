@@ -8,7 +8,6 @@ from loopscan.model.events import Call, Run
 from loopscan.model.harness import Harness
 from loopscan.model.payloads import is_blank, text_of
 
-_FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete"})
 _SPEAKING = "message", "send", "reply", "spawn", "tts"
 
 
@@ -46,12 +45,8 @@ def has_answer(run: Run, harness: Harness) -> bool:
         return False
     last = run.turns[-1]
     if last.calls:
-        return bool(run.calls) and is_final(run.calls[-1], harness)
+        return bool(run.calls) and harness.is_final(run.calls[-1].name)
     return last.stop not in ("error", "aborted", "length") and not is_blank(last.said)
-
-
-def is_final(call: Call, harness: Harness) -> bool:
-    return call.name in _FINAL_TOOLS or call.name in harness.final_tools
 
 
 def is_message(call: Call, harness: Harness) -> bool:

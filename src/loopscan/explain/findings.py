@@ -106,7 +106,8 @@ class _Explainer:
         typical = typical_of(incident, session.harness)
         has_lines = first.origin.unit == "line"
         end = max(last.at, last.result_at) if isinstance(last, Call) else last.at
-        step = "" if has_lines and end > first.at else f", step {first.step}"
+        first_call = self._number_of(calls[0]) if calls else None
+        step = f", step {first_call}" if first_call and not (has_lines and end > first.at) else ""
         causes = causes_of(incident, calls, typical, self._compactions, session.harness)
         return Finding(
             id=id,
@@ -122,7 +123,7 @@ class _Explainer:
             count=incident.count,
             first_line=first.at if has_lines else None,
             last_line=(end if last.origin is first.origin else first.at) if has_lines else None,
-            first_call=self._number_of(calls[0]) if calls else None,
+            first_call=first_call,
             last_call=self._number_of(calls[-1]) if calls else None,
             locator=quoter.where(first.origin, first.at) + step,
             started=iso(epoch(first.time)),

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from loopscan.detect.effects import effect_of
-from loopscan.detect.ending import ended_in_silence, is_final
+from loopscan.detect.ending import ended_in_silence
 from loopscan.detect.errors import PROVIDER_KINDS
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.verdict import verdict_on
@@ -68,7 +68,7 @@ def _got_past(incident: Incident, run: Run, harness: Harness) -> bool:
 
 
 def _worked_after(step: int, run: Run, harness: Harness) -> list[Call]:
-    later = (call for call in run.calls[-_RECENT:] if call.step > step and not is_final(call, harness))
+    later = (call for call in run.calls[-_RECENT:] if call.step > step and not harness.is_final(call.name))
     return [call for call in later if verdict_on(call, harness) == "ok"]
 
 

@@ -42,6 +42,8 @@ Advice = Literal[
     "invented-names",
 ]
 
+_COMMON_FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete"})
+
 
 @dataclass(frozen=True, eq=False)
 class Harness:
@@ -64,6 +66,9 @@ class Harness:
         if (phrases := self._phrases.get(topic)) is None:
             phrases = self._phrases[topic] = GENERAL[topic].plus(self.texts.get(topic, ()))
         return phrases
+
+    def is_final(self, tool: str) -> bool:
+        return tool in self.final_tools or tool in _COMMON_FINAL_TOOLS
 
     def budget_in(self, error: str) -> BudgetKind | None:
         """Which budget an error text says ran out."""

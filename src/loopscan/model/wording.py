@@ -128,6 +128,7 @@ GENERAL: dict[Topic, Phrases] = {
     "guard-block": Phrases(
         r"\w{1,20} appears to be stuck in a loop",
         r"I tried reusing the same input",
+        r"(?:[^\n]{0,80}: )?\[loopscan\] (?:Refused|Stopped)",
         prefix=_WRAPPER,
     ),
     "guard-stop": Phrases(

@@ -54,7 +54,7 @@ def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) 
                 values.append(value)
             elif value is not None:
                 values.append(f"{key} {canonical(value).decode()}")
-    text = "" if name in harness.final_tools else "\0".join(values)  # "I am done", in whatever words
+    text = "\0".join(values)
     head = text[:_LONGEST_ARGUMENTS]
     target = next((str(fields[key]) for key in _TARGETS if fields.get(key)), "")
     return Attempt(

@@ -42,6 +42,11 @@ class LoopEngine:
         """A person spoke, who may have asked for a retry."""
         self.history.messages += 1
 
+    def note_sending_back(self) -> None:
+        """The agent was told to go on."""
+        if self.history.steps:
+            self.history.steps[-1].was_sent_back = True
+
     def start_task(self) -> None:
         """What follows has nothing to do with what came before, as when a schedule wakes the agent."""
         self.history.steps.clear()
@@ -148,7 +153,7 @@ class LoopEngine:
         """How much of a repeat's worth is left by what happened since the earlier step."""
         weights, answer, spoke = self._weights, earlier.answer, messages > earlier.messages
         if answer == "final":
-            return float(not spoke)
+            return float(earlier.was_sent_back and not spoke)
         if answer == "malformed":
             return weights.message_after_failure**spoke
         looks = runs = changes = 0

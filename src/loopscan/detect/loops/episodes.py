@@ -43,11 +43,15 @@ class EpisodeTracker:
         if isinstance(event, Call):
             return self.feed_step(event, step_of(event, self._harness, self._settings))
         if isinstance(event, Marker):
-            if event.kind == "nudge" and author_of(event.text, self._harness) == "person" and self._is_news(event):
-                self.engine.note_message()
+            if event.kind == "nudge":
+                self.engine.note_sending_back()
+                if author_of(event.text, self._harness) == "person" and self._is_news(event):
+                    self.engine.note_message()
         elif (trigger := trigger_of(event, self._harness)) == "schedule":
             self.engine.start_task()
-        elif trigger != "continuation":
+        elif trigger == "continuation":
+            self.engine.note_sending_back()
+        else:
             self.engine.note_message()
         return None
 

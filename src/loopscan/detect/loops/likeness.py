@@ -42,12 +42,12 @@ def worth_of_repeat(earlier: Step, step: Step, thresholds: Thresholds, weights: 
         return 1.0
     if answer == "waiting":
         return full if asks_the_same(one, other) else 0.0
+    if answer == "final":
+        return 1 / (thresholds.same_result - 1)
     if not is_exact:
         return _worth_of_variation(earlier, step, thresholds, weights)
     if answer == "unrecorded":
         return 1 / (thresholds.repeat_without_results - 1)
-    if answer == "final":
-        return 1 / (thresholds.same_result - 1)
     return full / _FRESH_READINGS if answer == "reading" else full
 
 

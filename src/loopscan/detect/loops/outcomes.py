@@ -55,7 +55,7 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
     turn, text = call.turn, without_notes(text_of(call.result))
     forced = turn.offer is not None and turn.offer.forced == call.name
     answer = _answer(call, attempt, verdict, text, harness)
-    if call.name in harness.final_tools and answer not in FAILURES and verdict != "not-run":
+    if harness.is_final(call.name) and answer not in FAILURES and verdict != "not-run":
         return Outcome("final", 0, frozenset(), False)
     if turn.stop == "length" and attempt.target and answer == "receipt":  # cut off, though the tool took what was left
         return Outcome("malformed", sum(attempt.target) % 2**64, frozenset(), True)

@@ -23,7 +23,7 @@ class Step(Struct, array_like=True):
     turn: int
     verdict: Verdict
     spelling: int
-    """Equal for calls that are written alike, to the letter."""
+    """Equal for calls that are written alike to the letter, and for all that declare the task done."""
     shape: int
     """Equal for one tool's results that end in the same punctuation, whatever ids and numbers stand in it."""
     may_repeat: bool
@@ -37,6 +37,8 @@ class Step(Struct, array_like=True):
     messages: int = 0
     """How many a person had sent by then."""
     is_new: bool = True
+    was_sent_back: bool = False
+    """The harness or a person spoke before the next call."""
     is_assumed: bool = False
     """It got no answer, and is taken to have come out as the last try did."""
     previous: int = 0
@@ -92,11 +94,10 @@ class Step(Struct, array_like=True):
 
 def step_of(call: Call, harness: Harness, settings: Settings) -> Step:
     tool = digest(call.name)
-    is_final = call.name in harness.final_tools
     return Step(
         call.turn.step,
         verdict_on(call, harness),
-        tool if is_final else xxh3_64_intdigest(call.arguments, tool),
+        tool if harness.is_final(call.name) else xxh3_64_intdigest(call.arguments, tool),
         xxh3_64_intdigest(stored(call.result, _TAIL).translate(None, _ALPHANUMERIC)[_SHAPE], tool),
         call.opaque or is_among(call.name, settings.repeatable_tools),
         (call, harness, settings),
