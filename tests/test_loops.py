@@ -7,7 +7,7 @@ from stories import Call, Compaction, Fail, Turn, User, edit, loop, poll, read, 
 from loopscan import Price, Settings, Thresholds
 
 PAGE = "\n".join(f"{n},{n * n}" for n in range(90))
-WORDS = [first + last for first in ("amb", "ced", "ful", "gor", "pik", "vex") for last in ("ar", "en", "il", "os", "ut")]
+WORDS = [f"{first}{vowel}lt" for first in ("amb", "ced", "ful", "gor", "pik", "vex") for vowel in "aeiou"]
 BLOCKED = "CRITICAL: Called exec with identical arguments and identical outcomes 20 times."
 
 
@@ -102,7 +102,11 @@ LOOPS = {
         "repeat",
         30,
     ),
-    "a growing timeout in the command": ([sh(f"timeout {n} ./up", "killed", 124) for n in range(30)], "no-progress", 30),
+    "a growing timeout in the command": (
+        [sh(f"timeout {n} ./up", "killed", 124) for n in range(30)],
+        "no-progress",
+        30,
+    ),
     "a new command between failures": (
         laps(30, lambda n: [sh("make", "no rule", 2), sh(f"./{WORDS[n]}.sh", WORDS[n])]),
         "repeat",

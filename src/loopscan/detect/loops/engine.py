@@ -20,7 +20,7 @@ _SLACK = 1.35
 """A little excuse costs nothing, so that three tries with a look between them still count as three."""
 _LONG_PAUSE_SECONDS = 600
 _VARIATIONS = 3
-"""A step is weighed against its last exact try, and so many of the latest other calls with its outcome."""
+"""A step is weighed against its last exact try, and so many of the other calls since then that had its outcome."""
 
 
 class History(Struct):
@@ -79,27 +79,26 @@ class LoopEngine:
         return next((step for step in tries if step.answer != "not-run"), None) if attempt.key else None
 
     def _link(self, step: Step) -> None:
-        spelling, shape, failed = step.spelling, step.shape, step.verdict == "failed"
         if step.verdict not in ("ok", "failed") and (last := self._last_try(step.attempt)):  # no answer is no news
-            step.known_outcome, step.is_assumed, spelling = last.outcome, True, last.spelling
-        candidates = [
-            each
-            for each in reversed(self.history.steps)
-            if each.shape == shape or each.spelling == spelling or (failed and each.verdict == "failed")
-        ]
-        variations, has_exact = 0, False
-        for earlier in candidates:
+            step.known_outcome, step.is_assumed, step.spelling = last.outcome, True, last.spelling
+        variations = 0
+        for earlier in filter(step.resembles, reversed(self.history.steps)):
+            if earlier.spelling == step.spelling and not step.is_assumed:
+                step.learn_from(earlier)
             is_exact = earlier.attempt.key == step.attempt.key
-            is_wanted = not has_exact if is_exact else variations < _VARIATIONS and earlier.turn != step.turn
-            if not (is_wanted and same_outcome(earlier, step, self._weights)):
+            if not is_exact and (variations >= _VARIATIONS or earlier.turn == step.turn):
                 continue
-            has_exact, variations = has_exact or is_exact, variations + (not is_exact)
+            if not same_outcome(earlier, step, self._weights):
+                continue
+            variations += 1
             if is_exact:
                 earlier.is_new = step.is_new = False
             if (worth := self._worth(earlier, step)) or is_exact:
                 step.is_new &= step.answer == "receipt"
                 self._reassess(earlier)
                 self._weigh(earlier, step, worth)
+            if is_exact:  # it has taken over the evidence of all that came before it
+                return
 
     def _worth(self, earlier: Step, step: Step) -> float:
         if earlier.turn != step.turn or step.is_duplicate:

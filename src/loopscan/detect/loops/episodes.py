@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from loopscan.detect.loops.engine import LOOP, LoopEngine
-from loopscan.detect.loops.noise import digest, steady
+from loopscan.detect.loops.noise import digest, without_numbers
 from loopscan.detect.loops.steps import Step, step_of
 from loopscan.detect.loops.weights import FITTED, Weights
 from loopscan.detect.triggers import author_of, trigger_of
@@ -42,6 +42,8 @@ class EpisodeTracker:
         """A call is fed once it has its result, or will get none. Returns the loop that it opened or added to."""
         if isinstance(event, Call):
             return self.feed_step(event, step_of(event, self._harness, self._settings))
+        if isinstance(event, Run) and not self.engine.history.steps:
+            return None
         if isinstance(event, Marker):
             if event.kind == "nudge":
                 self.engine.note_sending_back()
@@ -88,7 +90,7 @@ class EpisodeTracker:
     def _is_news(self, nudge: Marker) -> bool:
         """Frameworks too speak as the user in mid-run, and say the same each time."""
         known = len(self._nudges)
-        self._nudges.add(digest(steady(text_of(nudge.text), numbers_are_noise=True)))
+        self._nudges.add(digest(without_numbers(text_of(nudge.text))))
         return len(self._nudges) > known
 
     def _series(self, step: Step, taken: set[int]) -> list[int]:

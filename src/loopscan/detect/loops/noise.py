@@ -1,6 +1,7 @@
 """Fingerprints of text, without what differs between two results and is no news."""
 
 import re
+from string import digits, hexdigits
 from zlib import crc32
 
 from xxhash import xxh3_64_intdigest
@@ -15,20 +16,27 @@ _SHAPES = (
     r"\d{1,9}(?:\.\d{1,9})?(?: ?(?:ms|µs|secs?|seconds?)|s|m\d\d?s| ?(?:m|min|minutes?) ago)\b",
     r"\d{1,9}\.\d{1,9} s\b",
     r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
-    r"0x[0-9a-f]{8,16}\b|(?:req|call|msg|toolu)_\w{6,60}|tmp[a-z0-9_.]\w{7,10}\b",
+    r"0x[0-9a-f]{8,16}\b",
 )
-_SHAPED = r"(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:" + "|".join(_SHAPES) + ")"
-_LABELLED = (
-    r"(?:[a-z]Ms|_ms|_seconds|[dD]uration|[eE]lapsed|latency|took|uptime|pid|PID|[aA]ttempt|[tT]ry|[iI]teration"
-    r"|execution_count|token count)\W{1,7}\d[\d.]{0,20}"
-    r"|(?:\(session|\(id|Chunk ID|(?i:(?:request|trace|span|correlation|run|message|approval|call|log)[ _-]?id))"
+_SHAPED = re.compile(rf"(?=[0-9a-fA-F][0-9a-fA-F]{{7}}|\d)(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:{'|'.join(_SHAPES)})")
+# Each starts with a plain letter, which lets the search skip ahead.
+_COUNTED = re.compile(
+    r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|ttempt|try|Try|teration|_count|token count)"
+    r"\W{1,7}\d[\d.]{0,20}"
+)
+_NAMED = re.compile(
+    r"_(?:(?<=req_)|(?<=call_)|(?<=msg_)|(?<=toolu_))\w{6,60}|/tmp[a-z0-9_.]\w{7,10}\b|\((?:session|id)\W{1,7}[\w.:-]{1,64}"
+)
+_ID_LABEL = re.compile(
+    r"(?:[iI][dD])(?i:(?<=request.id)|(?<=requestid)|(?<=chunk.id)|(?<=trace.id)|(?<=traceid)|(?<=span.id)|(?<=run.id)"
+    r"|(?<=runid)|(?<=correlation.id)|(?<=message.id)|(?<=messageid)|(?<=approval.id)|(?<=call.id)|(?<=log.id))"
     r"\W{1,7}[\w.:-]{1,64}"
 )
-_NOISE = re.compile(f"{_SHAPED}|{_LABELLED}")
-_NUMBERED_WORD = re.compile(r"[^\W\d]*+\d\w*+|\b(?:[a-z0-9]*+-){4}[0-9a-f]{12}")
 _LOWER_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
+_DIGITS_AS_ZERO = _LOWER_WORDS.translate(bytes.maketrans(digits.encode(), b"0" * 10))
 _LINE_END = re.compile(r"\n|\\n|, ?(?=\")")
-_ENDS = 1500
+IN_NUMBERS = f"{hexdigits}.".encode()
+_ENDS = 700
 """So much of each end of a text is looked at closely."""
 _MOST_WORDS = 128
 
@@ -38,17 +46,24 @@ def without_notes(text: str) -> str:
     return (text[: note.start()] if note else text).strip()
 
 
-def steady(text: str, numbers_are_noise: bool) -> str:
+def steady(text: str) -> str:
     """The two ends of a text, with ids, clocks and durations masked."""
-    masked = _NOISE.sub("#", text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}")
-    return _NUMBERED_WORD.sub("#", masked) if numbers_are_noise else masked
+    return _COUNTED.sub("#", _SHAPED.sub("#", _without_named_ids(_ends_of(text))))
+
+
+def without_numbers(text: str) -> str:
+    """The words at the two ends of a text that hold no digit. An error is the same whatever numbers it gives."""
+    words = _split(_without_named_ids(_ends_of(text)), _DIGITS_AS_ZERO)
+    return b" ".join([word for word in words if b"0" not in word]).decode(errors="replace")
 
 
 def fingerprint(masked: str, whole: str) -> int:
     """Equal for texts with the same lines, in any order and however often."""
-    lines = sorted({line.strip() for line in _LINE_END.split(masked)})
-    middle = _NOISE.sub("#", whole)[_ENDS:-_ENDS] if len(whole) > 2 * _ENDS else ""
-    return digest("\n".join(lines) + middle)
+    lines = sorted(set(map(str.strip, _LINE_END.split(masked))))
+    middle = whole[_ENDS:-_ENDS].encode(errors="replace")
+    if middle and masked != _ends_of(whole):  # where the ends hold clocks or ids, so will the rest
+        middle = middle.translate(None, IN_NUMBERS)
+    return xxh3_64_intdigest(middle, digest("\n".join(lines)))
 
 
 def digest(text: str) -> int:
@@ -57,10 +72,22 @@ def digest(text: str) -> int:
 
 def words_in(text: str) -> frozenset[int]:
     """Hashed, so that a step holds no log text. The smallest hashes of a long text are a fair sample of it."""
-    hashes = frozenset(map(crc32, text.encode(errors="replace").translate(_LOWER_WORDS).split()))
+    hashes = frozenset(map(crc32, _split(text, _LOWER_WORDS)))
     return hashes if len(hashes) <= _MOST_WORDS else frozenset(sorted(hashes)[:_MOST_WORDS])
 
 
 def similarity(one: frozenset[int], other: frozenset[int]) -> float:
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if one or other else 1.0
+
+
+def _ends_of(text: str) -> str:
+    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+
+
+def _without_named_ids(text: str) -> str:
+    return _ID_LABEL.sub("#", _NAMED.sub("#", text))
+
+
+def _split(text: str, table: bytes) -> list[bytes]:
+    return text.encode(errors="replace").translate(table).split()

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from loopscan.detect.effects import action_of, shell_command
 from loopscan.detect.loops.attempts import Attempt
-from loopscan.detect.loops.noise import fingerprint, steady, without_notes, words_in
+from loopscan.detect.loops.noise import fingerprint, steady, without_notes, without_numbers, words_in
 from loopscan.detect.verdict import Verdict
 from loopscan.model import wording
 from loopscan.model.events import Call
@@ -59,7 +59,7 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
         return Outcome("final", 0, frozenset(), False)
     if turn.stop == "length" and attempt.target and answer == "receipt":  # cut off, though the tool took what was left
         return Outcome("malformed", sum(attempt.target) % 2**64, frozenset(), True)
-    masked = steady(text, answer in FAILURES or call.name in harness.self_reports)
+    masked = without_numbers(text) if answer in FAILURES or call.name in harness.self_reports else steady(text)
     if answer == "waiting" and forced:
         answer = "brief"
     elif answer in ("brief", "receipt", "content") and not forced and _is_reading(call, attempt, answer, masked):

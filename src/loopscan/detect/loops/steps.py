@@ -1,13 +1,14 @@
 """A call as the engine sees it. Most calls repeat nothing, so a step is looked at closely only when that is needed."""
 
-from string import ascii_letters, digits
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
+from loopscan.detect.effects import effect_of
 from loopscan.detect.loops.attempts import Attempt, attempt_of, is_among
-from loopscan.detect.loops.noise import digest
+from loopscan.detect.loops.noise import IN_NUMBERS, digest
 from loopscan.detect.loops.outcomes import Answer, Outcome, outcome_of
 from loopscan.detect.verdict import Verdict, verdict_on
 from loopscan.model.events import Call
@@ -15,17 +16,18 @@ from loopscan.model.harness import Harness
 from loopscan.model.payloads import epoch, stored
 from loopscan.model.settings import Settings
 
-_TAIL, _SHAPE = slice(-400, None), slice(-40, None)
-_ALPHANUMERIC = (ascii_letters + digits).encode()
+_SIZE_LEEWAY = 200
+_TAIL, _SHAPE = slice(-400, None), slice(-150, None)
 
 
 class Step(Struct, array_like=True):
     turn: int
     verdict: Verdict
     spelling: int
-    """Equal for calls that are written alike to the letter, and for all that declare the task done."""
+    """Equal for calls that are written alike up to their caption, and for all that declare the task done."""
     shape: int
-    """Equal for one tool's results that end in the same punctuation, whatever ids and numbers stand in it."""
+    """Equal for one tool's results that end alike, whatever numbers stand in them."""
+    size: int
     may_repeat: bool
     source: Any
     """The call, its harness and the settings, until the step is settled."""
@@ -86,19 +88,40 @@ class Step(Struct, array_like=True):
         outcome = self.outcome
         return outcome.launched or (outcome.answer == "receipt" and self.attempt.effect == "send")
 
+    def resembles(self, other: "Step") -> bool:
+        """Whether the two are worth a closer look."""
+        if self.spelling == other.spelling or self.verdict == other.verdict == "failed":
+            return True
+        return self.shape == other.shape and abs(self.size - other.size) <= _SIZE_LEEWAY
+
+    def learn_from(self, earlier: "Step") -> None:
+        """Most steps of a loop are copies to the letter, which need not be looked at again."""
+        if self.source and earlier.source and _as_logged(self.source[0]) == _as_logged(earlier.source[0]):
+            self.known_attempt, self.known_outcome = earlier.attempt, earlier.outcome
+
     def settled(self) -> "Step":
         """Leaves only hashes and numbers, and no log text, so that the step can be kept and saved."""
         self.known_outcome, self.known_time, self.source = self.outcome, self.time, None
         return self
 
 
+def _as_logged(call: Call) -> tuple[object, ...]:
+    return call.name, call.arguments, call.result, call.status, call.exit_code, call.turn.stop, call.turn.offer
+
+
 def step_of(call: Call, harness: Harness, settings: Settings) -> Step:
-    tool = digest(call.name)
-    return Step(
-        call.turn.step,
-        verdict_on(call, harness),
-        tool if harness.is_final(call.name) else xxh3_64_intdigest(call.arguments, tool),
-        xxh3_64_intdigest(stored(call.result, _TAIL).translate(None, _ALPHANUMERIC)[_SHAPE], tool),
-        call.opaque or is_among(call.name, settings.repeatable_tools),
-        (call, harness, settings),
-    )
+    (tool, is_final, writes), turn = _tool(call.name, harness), call.turn
+    uncaptioned = bytes(call.arguments).partition(b"description")[0]
+    spelling = shape = tool if is_final else xxh3_64_intdigest(uncaptioned, tool)
+    # Receipts look alike whatever was done.
+    if not writes or turn.stop == "length" or (turn.offer and turn.offer.forced):
+        shape = xxh3_64_intdigest(stored(call.result, _TAIL).translate(None, IN_NUMBERS)[_SHAPE], tool)
+    may_repeat = call.opaque or is_among(call.name, settings.repeatable_tools)
+    source = call, harness, settings
+    return Step(turn.step, verdict_on(call, harness), spelling, shape, len(call.result), may_repeat, source)
+
+
+@lru_cache(maxsize=1024)
+def _tool(name: str, harness: Harness) -> tuple[int, bool, bool]:
+    """Its hash, whether it declares the task done, and whether it only writes."""
+    return digest(name), harness.is_final(name), effect_of(name, None, harness) == "change"
