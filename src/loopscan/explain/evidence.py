@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_left
 from collections import Counter
+from typing import Any
 
 import orjson
 
@@ -39,9 +40,8 @@ class Quoter:
     def arguments(self, call: Call) -> str:
         if not call.arguments:
             return "(arguments not recorded)"
-        arguments = call.decoded_arguments()
-        command = shell_command(call.name, arguments)
-        return self.text(command) if command else self._json(arguments)
+        masked = self._masked(call)
+        return self._cut((shell_command(call.name, masked) or "").strip() or _json(masked))
 
     def call(self, call: Call) -> Quote:
         return Quote(self.where(call.origin, call.at), f"{self._redactor.name(call.name)} {self.arguments(call)}")
@@ -69,14 +69,23 @@ class Quoter:
         if len({call.name for call in distinct}) > 1 or not all(fields) or shell_command(calls[0].name, fields[0]):
             return [self.call(call) for call in distinct]
         differing = {key for own in fields for key in own if any(own[key] != other.get(key) for other in fields)}
-        return [
-            Quote(self.where(call.origin, call.at), self._json({k: v for k, v in own.items() if k in differing}))
-            for call, own in zip(distinct, fields, strict=True)
-        ]
+        quotes = []
+        for call, own in zip(distinct, fields, strict=True):
+            # By position, as masking may change a key.
+            shown = dict(pair for key, pair in zip(own, self._masked(call).items(), strict=False) if key in differing)
+            quotes.append(Quote(self.where(call.origin, call.at), self._cut(_json(shown))))
+        return quotes
 
-    def _json(self, value: object) -> str:
-        text = orjson.dumps(self._redactor.value(value, self._limit)).decode()
+    def _masked(self, call: Call) -> Any:
+        """Arguments are masked whole, since what marks a secret may stand in another field."""
+        return self._redactor.value(call.decoded_arguments(), self._limit)
+
+    def _cut(self, text: str) -> str:
         return text if len(text) <= self._limit else text[: self._limit] + "…"
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode()
 
 
 def typical_of(incident: Incident, harness: Harness) -> Event:

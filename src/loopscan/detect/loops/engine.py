@@ -19,6 +19,8 @@ LOOP = 0.999
 _SLACK = 1.35
 """A little excuse costs nothing, so that three tries with a look between them still count as three."""
 _LONG_PAUSE_SECONDS = 600
+_MOST_CHANGES = 2
+"""After more than so many, next to nothing is left even of a failure's worth."""
 _VARIATIONS = 3
 """A step is weighed against its last exact try, and so many of the other calls since then that had its outcome."""
 
@@ -122,7 +124,8 @@ class LoopEngine:
         strength = left * worth
         if strength and not (is_batch or step.is_duplicate):
             strength = left * self._after_pauses(earlier, step, between, worth)
-            strength += self._weights.company * min(strength, between[-1].strength) if between else 0
+            if between and between[-1].count >= self._thresholds.repeat:
+                strength += self._weights.company * min(strength, between[-1].strength)
         evidence = min(MOST_EVIDENCE, self._carried(earlier, left) + strength)
         if evidence > step.evidence or not step.previous:
             step.previous, step.count = earlier.number, earlier.count + 1 if left else 1
@@ -163,6 +166,8 @@ class LoopEngine:
                 changes += took_effect and effect in ("change", "send")
                 runs += took_effect and effect == "run"
                 looks += not took_effect or effect in ("read", "poll")
+                if changes > _MOST_CHANGES * earlier.failed:
+                    break
         if earlier.is_duplicate:
             is_fair = between if earlier.outcome.launched else (changes or runs) and earlier.attempt.is_command
             return float(not (spoke or is_fair))

@@ -16,7 +16,7 @@ from loopscan.model.harness import Harness
 from loopscan.model.payloads import epoch, stored
 from loopscan.model.settings import Settings
 
-_SIZE_LEEWAY = 200
+_SIZE_LEEWAY, _LONGEST_RECEIPT = 200, 400
 _TAIL, _SHAPE = slice(-400, None), slice(-150, None)
 
 
@@ -114,7 +114,7 @@ def step_of(call: Call, harness: Harness, settings: Settings) -> Step:
     uncaptioned = bytes(call.arguments).partition(b"description")[0]
     spelling = shape = tool if is_final else xxh3_64_intdigest(uncaptioned, tool)
     # Receipts look alike whatever was done.
-    if not writes or turn.stop == "length" or (turn.offer and turn.offer.forced):
+    if not writes or len(call.result) > _LONGEST_RECEIPT or turn.stop == "length" or (turn.offer and turn.offer.forced):
         shape = xxh3_64_intdigest(stored(call.result, _TAIL).translate(None, IN_NUMBERS)[_SHAPE], tool)
     may_repeat = call.opaque or is_among(call.name, settings.repeatable_tools)
     source = call, harness, settings

@@ -16,7 +16,7 @@ class Weights(Struct, frozen=True):
     fading: float = 0.3
     """Earlier evidence is multiplied by what is left, to this power."""
     company: float = 0.6
-    """How much of its worth a repeat gains from another repeat straight before it."""
+    """How much of its worth a repeat gains when the call before it is part of a series too."""
     # Arguments are another attempt up to the first similarity, and the same attempt from the second.
     unlike: float = 0.5
     alike: float = 0.9
