@@ -75,6 +75,7 @@ LOOPS = {
     "a notice in place of the file": ([read("/a"), *[read("/a", "File unchanged since last read")] * 2], "repeat", 3),
     "polling what does not exist": ([poll("No session found for x", "failed")] * 4, "repeat", 4),
     "dozens in one message": ([Turn([read("/a")] * 30)], "repeat", 30),
+    "a message of copies that was cut short": ([Turn([Call("read", {"path": "/a"}, None)] * 9, stop="aborted")], "repeat", 9),
     "the same edit again": (laps(3, lambda n: [edit(0), sh("pytest", "1 failed", 1)]), "cycle", 6),
     "a long cycle": (laps(4, lambda n: [sh(f"tool-{k}", f"out {k}") for k in range(9)]), "cycle", 36),
     "a cycle with a stray": (

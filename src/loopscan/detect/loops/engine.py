@@ -59,7 +59,7 @@ class LoopEngine:
         history, signs = self.history, self.history.signs
         step.number = history.count = history.count + 1
         step.messages = history.messages
-        if step.may_repeat or step.verdict == "not-run":
+        if step.may_repeat or (step.verdict == "not-run" and step.answer == "not-run"):
             step.is_new = False
         elif step.verdict != "ok" or step.shape in signs or step.spelling in signs:
             self._link(step)
