@@ -75,7 +75,11 @@ LOOPS = {
     "a notice in place of the file": ([read("/a"), *[read("/a", "File unchanged since last read")] * 2], "repeat", 3),
     "polling what does not exist": ([poll("No session found for x", "failed")] * 4, "repeat", 4),
     "dozens in one message": ([Turn([read("/a")] * 30)], "repeat", 30),
-    "a message of copies that was cut short": ([Turn([Call("read", {"path": "/a"}, None)] * 9, stop="aborted")], "repeat", 9),
+    "a message of copies that was cut short": (
+        [Turn([Call("read", {"path": "/a"}, None)] * 9, stop="aborted")],
+        "repeat",
+        9,
+    ),
     "the same edit again": (laps(3, lambda n: [edit(0), sh("pytest", "1 failed", 1)]), "cycle", 6),
     "a long cycle": (laps(4, lambda n: [sh(f"tool-{k}", f"out {k}") for k in range(9)]), "cycle", 36),
     "a cycle with a stray": (
@@ -202,7 +206,9 @@ INNOCENT = {
     "a rule": [say("Summary\n" + "=" * 600)],
     "heartbeats": laps(20, lambda n: [User("Read HEARTBEAT.md if it exists.", 1800), sh("df"), say("HEARTBEAT_OK")]),
     "a quick typist": laps(20, lambda n: [User(f"And {n}?", 4), say(f"It is {n}.")]),
-    "asking again": laps(4, lambda n: [User("Check again."), sh("df"), say()]),
+    "asking again": laps(4, lambda n: [User("Check again.", 3), sh("df"), say()]),
+    "asking again now and then": laps(20, lambda n: [User("And now?", 90), sh("df"), say()]),
+    "retries that a person asked for": laps(5, lambda n: [User("Retry.", 90), sh("./up", "denied", 1), say()]),
 }
 
 

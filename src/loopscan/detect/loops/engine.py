@@ -18,7 +18,7 @@ LOOP = 0.999
 """The evidence at which a loop opens: 1, but for rounding."""
 _SLACK = 1.35
 """A little excuse costs nothing, so that three tries with a look between them still count as three."""
-_LONG_PAUSE_SECONDS = 600
+_LONG_PAUSE_SECONDS, _PAUSE_WHEN_ASKED_SECONDS = 600, 30
 _MOST_CHANGES = 2
 """After more than so many, next to nothing is left even of a failure's worth."""
 _VARIATIONS = 3
@@ -135,7 +135,8 @@ class LoopEngine:
         """After a pause a failure is a fair retry, and anything else is a poll."""
         gap = step.time - earlier.time if step.time and earlier.time else None
         paused = earlier.attempt.pauses or any(each.attempt.pauses for each in between)
-        is_late = gap is not None and gap > _LONG_PAUSE_SECONDS
+        long_pause = _PAUSE_WHEN_ASKED_SECONDS if step.messages > earlier.messages else _LONG_PAUSE_SECONDS
+        is_late = gap is not None and gap > long_pause
         if step.failed:
             return worth * self._weights.pause if paused or is_late or step.answer == "rate-limit" else worth
         if step.answer == "waiting" or (step.answer != "final" and (paused or is_late)):
