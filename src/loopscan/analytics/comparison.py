@@ -134,6 +134,11 @@ class Comparison:
 
         return as_data(self)
 
+    def to_markdown(self) -> str:
+        from loopscan.report.markdown import comparison_as_markdown
+
+        return comparison_as_markdown(self)
+
     def exit_code(self, lenient: bool = False) -> int:
         if self.change == "worse":
             return 1
@@ -142,6 +147,12 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        from loopscan.report.comparison import figures
+        from loopscan.report.notebook import figures_html
+
+        return figures_html(self.verdict, [("", "Before", "After", "Change"), *figures(self)])
 
     def _difference(self, column: str) -> Difference:
         rates, samples = [], []

@@ -94,6 +94,7 @@ class Frames:
             started=column_of([epoch(finding.started) for finding in findings], TIME),
             continued=pl.Series(continued, dtype=pl.Boolean),
             known=pl.col("id").is_in(self._results.known),
+            worse=pl.col("id").is_in(list(self._results.worse)),
         )
 
     @cached_property

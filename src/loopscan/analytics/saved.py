@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from loopscan.analytics.selection import dismiss
+from loopscan.analytics.selection import Selection
 from loopscan.config import read_text
-from loopscan.detect.registry import is_shown
+from loopscan.detect.registry import enabled, is_shown
 from loopscan.errors import LoopscanError
 from loopscan.model.costs import Cost, Subtotal, Waste
 from loopscan.model.findings import Finding
@@ -35,33 +35,36 @@ def is_report(path: Path) -> bool:
     return re.match(_OPENING, head) is not None
 
 
-def read_report(path: Path, purpose: str, settings: Settings | None = None) -> Results:
+def read_report(
+    path: Path, purpose: str, settings: Settings | None = None, selection: Selection | None = None
+) -> Results:
     """A report holds each session's totals only, so they count for its first day and its last model."""
     report = parsed(read_text(path))
     try:
         if isinstance(dig(report, "findings"), list) and dig(report, "schema") == 1:
-            return _results(report, settings or Settings())
+            results = _results(report, settings or Settings())
+            (selection or Selection()).apply(results)
+            results.filters = {k: inert(string(v)) for k, v in obj(report.get("filters")).items()} | results.filters
+            return results
     except (msgspec.ValidationError, KeyError) as error:
         raise LoopscanError(f"{path} is a damaged report: {error}") from None
     raise LoopscanError(f"{path} is no {purpose}. Make one with: loopscan audit PATH --format json > {path}")
 
 
 def _results(report: Json, settings: Settings) -> Results:
+    enabled(settings)  # refuses a misspelt detector
     results = [SessionResult(_session(each), []) for each in objects(report.get("sessions"))]
     by_id = {result.summary.id: result for result in results}
     by_source = {(result.summary.id, result.summary.source): result for result in results}
     for finding in map(_finding, objects(report["findings"])):
         if is_shown(finding, settings):
             (by_source.get((finding.session, finding.source)) or by_id[finding.session]).findings.append(finding)
-    saved = Results(
+    return Results(
         by_session=results,
         problems=msgspec.convert(report.get("problems", []), list[Problem]),
         files=FileCounts(*(count(dig(report, "files", name)) for name in ("read", "passed_over", "failed"))),
         settings=settings,
-        filters={name: inert(string(value)) for name, value in obj(report.get("filters")).items()},
     )
-    dismiss(saved, settings.dismiss)
-    return saved
 
 
 def _session(saved: Json) -> SessionSummary:

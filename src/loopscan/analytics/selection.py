@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from loopscan.errors import LoopscanError
 from loopscan.model.costs import Subtotal
 from loopscan.model.findings import Finding
-from loopscan.model.payloads import epoch
+from loopscan.model.payloads import epoch, iso
 from loopscan.model.results import Dismissed, Results
 from loopscan.model.settings import Dismissal, Settings, SettingsBySecond
 from loopscan.model.summaries import SessionResult
@@ -49,10 +49,10 @@ class Selection:
     @cached_property
     def window(self) -> tuple[float, float]:
         """The first second in it, and the first one after it."""
-        since = -inf if self.since is None else moment_of(self.since, "--since")
+        since = -inf if self.since is None else _moment(self.since, "--since")
         if self.until is None:
             return since, inf
-        until = moment_of(self.until, "--until") + (_DAY if re.fullmatch(r"[\d-]+", self.until) else 1)
+        until = _moment(self.until, "--until") + (_DAY if re.fullmatch(r"[\d-]+", self.until) else 1)
         if until <= since:
             raise LoopscanError(f"--until {self.until} comes before --since {self.since}.")
         return since, until
@@ -140,7 +140,13 @@ def dismiss(results: Results, dismissals: tuple[Dismissal, ...]) -> None:
         result.continued = [finding for finding in result.continued if not reason_for(finding)]
 
 
-def moment_of(text: str, option: str) -> float:
+def around(moment: str) -> tuple[str | None, str | None]:
+    """An `until` and a `since` that meet at this moment."""
+    seconds = _moment(moment, "--split")
+    return iso(seconds - 1), iso(seconds)
+
+
+def _moment(text: str, option: str) -> float:
     if ago := re.fullmatch(r"(\d{1,5})([mhdw])", text):
         return int(time.time()) - int(ago[1]) * _SECONDS[ago[2]]
     if (seconds := epoch(text)) is None:

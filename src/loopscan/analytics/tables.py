@@ -13,11 +13,12 @@ from polars import col
 from loopscan.analytics.frames import SPLIT, TOKENS, Frames
 from loopscan.analytics.statistics import wilson
 from loopscan.model.costs import USD_PER_TOKEN, USD_PER_TURN
+from loopscan.model.findings import NO_TOOL
 from loopscan.model.payloads import Json
 
 Key = Literal["model", "tool", "kind", "agent", "harness", "version", "folder", "day"]
 KEYS: tuple[Key, ...] = get_args(Key)
-UNKNOWN, NO_TOOL = "(unknown)", "(no tool)"
+UNKNOWN = "(unknown)"
 
 _RUNS_TO_JUDGE = 10
 _FAMILIES = {"loop": "loops", "budget": "budget_stops", "provider-error": "provider_errors"}
@@ -55,6 +56,9 @@ class Tables:
             return _finished(table.sort(key))
         return _finished(_ranked(table, key, col("runs") >= _RUNS_TO_JUDGE, "loop_rate_low", "rate_low", "runs"))
 
+    def has_several(self, key: Literal["agent", "harness"]) -> bool:
+        return self._frames.session_names[key].n_unique() > 1
+
     def groups(self) -> pl.DataFrame:
         """The same incident in many sessions as one row, which also describes the worst of them."""
         each = self._of_findings.group_by("group", "finding_index").agg(col(_WASTED).sum())
@@ -65,7 +69,9 @@ class Tables:
         table = self._of_findings.group_by("group").agg(
             col("kind", "tool").first(),
             *_waste(),
-            sessions=_sessions(col("incidents")),
+            sessions=col("session_index").n_unique(),
+            all_known=col("known").all(),
+            any_worse=col("worse").any(),
             first_day=_day().min(),
             last_day=_day().max(),
         )
@@ -121,6 +127,8 @@ class Tables:
             "model",
             "carried_tokens",
             "carried_usd",
+            "known",
+            "worse",
             *((counts & (col("category") == category)).alias(name) for category, name in _FAMILIES.items()),
             time="started",
             incidents=counts,

@@ -79,12 +79,12 @@ def assert_clean(
 ) -> Report:
     """For a test: fails with the story of each incident, and also if part of the input could not be read."""
     __tracebackhide__ = True  # pytest then shows the caller's line
-    from loopscan.report.terminal import failure_story
+    from loopscan.report.stories import failure_text
 
     report = source if isinstance(source, Report) else analyze(source, settings)
     report.gate(fail_on, baseline, accept, max_rate)
     if report.results.exit_code(fail_on):
-        raise AssertionError(failure_story(report.results, fail_on))
+        raise AssertionError(failure_text(report.results, fail_on))
     return report
 
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from loopscan.analytics.tables import Tables
     from loopscan.replay.sessions import Guards
     from loopscan.replay.tuning import Replayed
+    from loopscan.report.session_view import SessionView
 
 _MASKING_EFFORT = 10
 
@@ -106,7 +107,7 @@ class Report:
     def to_markdown(self, with_rollup: bool = False) -> str:
         from loopscan.report.markdown import as_markdown
 
-        return as_markdown(self.results, self.rollup if with_rollup else None)
+        return as_markdown(self.results, self.tables if with_rollup else None)
 
     def to_html(self) -> str:
         """One self-contained page on the worst sessions."""
@@ -150,6 +151,32 @@ class Report:
         for session, incidents in self.incidents([chosen]):
             return make_excerpt(session, incidents[chosen.id], self.results.settings)
         raise LoopscanError("The log changed while it was being read. Try again.")
+
+    def finding(self, id: str) -> Finding:
+        """By its id or the start of it, or the worst of a group."""
+        named = [each for each in self.findings if id == each.group or (id and each.id.startswith(id))]
+        if not named:
+            raise LoopscanError(f"There is no finding or group '{id}' here. `loopscan analyze` prints the ids.")
+        if len({each.id for each in named if each.group != id}) > 1:
+            raise LoopscanError(f"Several findings have an id that starts with '{id}'. Give more of it.")
+        return min(named, key=worst_first)
+
+    def __repr__(self) -> str:
+        from loopscan.report.overview import conclusion
+
+        return f"<Report: {conclusion(self.results)}>"
+
+    def _repr_html_(self) -> str:
+        from loopscan.report.notebook import report_html
+
+        return report_html(self.results)
+
+    def view(self, result: SessionResult) -> "SessionView":
+        """One session's steps. Not public."""
+        from loopscan.report.session_view import SessionView
+
+        [(session, _)] = revisit([result], self.units)
+        return SessionView(session, result, self.results.settings, self._redactor())
 
     def replay(self, guards: "Guards") -> "Replayed":
         """What loop guards would have done. Not public."""

@@ -9,24 +9,28 @@ from loopscan.errors import LoopscanError
 if TYPE_CHECKING:
     from loopscan.api import Report
 
-_STORIES = 10
-
 
 def analyze(
     paths: options.Paths,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page.")] = None,
     open_page: options.Open = False,
     format: options.Format = "text",
-    session: options.SessionId = None,
     everything: options.Everything = False,
     redact: options.Redact = None,
     config: options.Config = None,
     jobs: options.Jobs = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    model: options.Model = None,
+    agent: options.Agent = None,
+    session: options.SessionId = None,
     tools: options.Tools = None,
     select: options.Select = None,
     ignore: options.Ignore = None,
     fail_on: options.FailOn = "warning",
     baseline: options.Baseline = None,
+    accept: options.Accept = "count",
+    max_rate: options.MaxRate = None,
     lenient: options.Lenient = False,
 ) -> None:
     """Tell the story of each incident in a log.
@@ -45,11 +49,10 @@ def analyze(
     if open_page and not html:
         raise LoopscanError("--open needs a page to open: add --html report.html")
     settings = shared.gather_settings(config, redact, tools, select, ignore)
-    report = shared.scanned(paths, settings, Selection(session), Workers(jobs))
-    report.gate(fail_on, baseline, "count", None)
+    report = shared.scanned(paths, settings, Selection(session, since, until, model, agent), Workers(jobs))
+    report.gate(fail_on, baseline, accept, max_rate)
     if format == "text":
-        most = None if everything else _STORIES
-        print_analysis(report.results, shared.console(), most, _guard_notes(report, most))
+        print_analysis(report.results, shared.console(), everything, fail_on, _show_command(paths, report))
     else:
         print_for_machines(report, format, fail_on, with_rollup=False)
     if html and report.sessions:
@@ -58,5 +61,11 @@ def analyze(
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 
-def _guard_notes(report: "Report", most: int | None) -> dict[str, str]:
-    return {finding.id: " ".join(guard.sentence for guard in finding.guards) for finding in report.findings}
+def _show_command(paths: list[str], report: "Report") -> str:
+    from shlex import quote
+
+    from loopscan.redact.redactor import inert
+
+    is_plain = len(paths) == 1 and not paths[0].startswith("-") and "://" not in paths[0]  # a URL may hold a key
+    command = f"loopscan show {quote(inert(paths[0])) if is_plain else 'PATH'}"
+    return command if len(report.sessions) == 1 and not report.results.filters else f"{command} --session ID"

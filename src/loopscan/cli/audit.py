@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -7,7 +7,10 @@ from typer import Option
 from loopscan.cli import options
 from loopscan.errors import LoopscanError
 
-_FILTERS = "Filters"
+if TYPE_CHECKING:
+    from loopscan.analytics.tables import Key
+
+_KEYS: "tuple[Key, ...]" = "model", "tool", "kind", "agent", "harness", "version", "folder", "day"
 
 
 def audit(
@@ -17,24 +20,25 @@ def audit(
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write an offline dashboard.")] = None,
     open_page: options.Open = False,
     format: options.Format = "text",
+    by: Annotated[list[str] | None, Option(metavar="KEYS", help=f"Only the tables by {', '.join(_KEYS)}.")] = None,
     everything: options.Everything = False,
-    no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor write the cache.")] = False,
+    no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
     redact: options.Redact = None,
     config: options.Config = None,
-    since: Annotated[
-        str | None, Option(metavar="WHEN", help="From 2026-03-01, or 7d ago.", rich_help_panel=_FILTERS)
-    ] = None,
-    until: Annotated[str | None, Option(metavar="WHEN", help="Up to and including.", rich_help_panel=_FILTERS)] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="Such as 'kimi*'.", rich_help_panel=_FILTERS)] = None,
-    agent: Annotated[str | None, Option(metavar="NAME", help="Such as main.", rich_help_panel=_FILTERS)] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    model: options.Model = None,
+    agent: options.Agent = None,
     session: options.SessionId = None,
     tools: options.Tools = None,
     select: options.Select = None,
     ignore: options.Ignore = None,
     fail_on: options.FailOn = "warning",
     baseline: options.Baseline = None,
+    accept: options.Accept = "count",
+    max_rate: options.MaxRate = None,
     lenient: options.Lenient = False,
 ) -> None:
     """Roll up a whole archive: what went wrong, what it cost, and with which model.
@@ -42,6 +46,7 @@ def audit(
     \b
     loopscan audit
     loopscan audit logs/ --since 7d --out dashboard/
+    loopscan audit logs/ --by version,folder
     loopscan audit logs/ --format sarif --baseline known.json
     """
     from loopscan.analytics.selection import Selection
@@ -51,17 +56,18 @@ def audit(
 
     if open_page and not out:
         raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
+    keys = [_key(name.strip()) for names in by or () for name in names.split(",")]
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
     stories = format != "text" or out is not None  # the terminal's tables tell none
     report = shared.scanned(paths or _local_stores(), settings, selection, workers, not no_cache, stories)
-    report.gate(fail_on, baseline, "count", None)
+    report.gate(fail_on, baseline, accept, max_rate)
     if format != "text":
         print_for_machines(report, format, fail_on, with_rollup=True)
     elif report.sessions:
         from loopscan.report.audit_terminal import print_audit
 
-        print_audit(report.results, report.rollup, shared.console(), everything)
+        print_audit(report.results, report.tables, shared.console(), keys, everything)
     if out and report.sessions:
         with shared.progress_bar("Writing") as workers.progress:
             index = report.write_dashboard(out)
@@ -69,7 +75,15 @@ def audit(
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 
+def _key(name: str) -> "Key":
+    for key in _KEYS:
+        if key == name:
+            return key
+    raise LoopscanError(f"--by takes {', '.join(_KEYS)}, not '{name}'.")
+
+
 def _load_ahead() -> None:
+    from loopscan.analytics import tables  # noqa: F401
     from loopscan.report import audit_terminal  # noqa: F401
 
 

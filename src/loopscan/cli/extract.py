@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from loopscan.cli import options
-from loopscan.errors import LoopscanError
 
 
 def export(
@@ -34,7 +33,7 @@ def export(
 def excerpt(
     paths: options.Paths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The transcript to write.")],
-    finding: Annotated[str | None, typer.Option(metavar="ID", help="From --format json (default: the worst).")] = None,
+    finding: Annotated[str | None, typer.Option(metavar="ID", help="Or a group (default: the worst).")] = None,
     session: options.SessionId = None,
     redact: options.Redact = None,
     config: options.Config = None,
@@ -51,9 +50,6 @@ def excerpt(
     from loopscan.cli import shared
 
     report = shared.scanned(paths, shared.gather_settings(config, redact, tools, select), Selection(session))
-    chosen = next((each for each in report.findings if each.id == finding), None)
-    if finding and chosen is None:
-        raise LoopscanError(f"There is no finding '{finding}' here. `loopscan analyze --format json` lists the ids.")
-    data = report.excerpt(chosen)
+    data = report.excerpt(report.finding(finding) if finding else None)
     report.output_path(output).write_bytes(data)
     shared.say(f"Wrote {len(data.splitlines())} lines to {output}. Read them before you share them.")

@@ -1,15 +1,25 @@
 """The options that several commands share."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 Redaction = Literal["secrets", "strict", "none"]
 ReportFormat = Literal["text", "json", "markdown", "sarif", "junit"]
 
 _FINDING = "What to look for"
+_FILTERS = "Filters"
 _PIPELINES = "For pipelines"
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (share := float(text[:-1]) / 100 if text.endswith("%") else float(text)) <= 1:
+            return share
+    raise BadParameter(f"give a share such as 5% or 0.05, not '{text}'.")
+
 
 Paths = Annotated[list[str], Argument(help="Log files, folders, archives or URLs; - reads standard input.")]
 Format = Annotated[
@@ -29,12 +39,19 @@ Tools = Annotated[
 ]
 Select = Annotated[
     list[str] | None,
-    Option(metavar="NAMES", help="Report only these detectors, such as loop,budget.", rich_help_panel=_FINDING),
+    Option(metavar="NAMES", help="Report only these detectors, such as loop,budget/quota.", rich_help_panel=_FINDING),
 ]
 Ignore = Annotated[
     list[str] | None, Option(metavar="NAMES", help="Do not report these detectors.", rich_help_panel=_FINDING)
 ]
-SessionId = Annotated[str | None, Option("--session", metavar="ID", help="Only this session; the id's start will do.")]
+SessionId = Annotated[
+    str | None,
+    Option("--session", metavar="ID", help="Only this session; the id's start will do.", rich_help_panel=_FILTERS),
+]
+Since = Annotated[str | None, Option(metavar="WHEN", help="From 2026-03-01, or 7d ago.", rich_help_panel=_FILTERS)]
+Until = Annotated[str | None, Option(metavar="WHEN", help="Up to and including.", rich_help_panel=_FILTERS)]
+Model = Annotated[str | None, Option(metavar="NAME", help="Such as 'kimi*'.", rich_help_panel=_FILTERS)]
+Agent = Annotated[str | None, Option(metavar="NAME", help="Such as main.", rich_help_panel=_FILTERS)]
 FailOn = Annotated[
     Literal["info", "warning", "critical", "never"],
     Option(
@@ -43,8 +60,28 @@ FailOn = Annotated[
 ]
 Baseline = Annotated[
     Path | None,
-    Option(metavar="FILE", help="An earlier JSON report, whose findings do not fail.", rich_help_panel=_PIPELINES),
+    Option(
+        metavar="FILE", help="An earlier JSON report, whose findings fail only if worse.", rich_help_panel=_PIPELINES
+    ),
 ]
+Accept = Annotated[
+    Literal["session", "count", "group"],
+    Option(
+        metavar="WHERE",
+        help="A baseline's incident may recur: only in its session, as often as before (count), or anywhere (group).",
+        rich_help_panel=_PIPELINES,
+    ),
+]
+MaxRate = Annotated[
+    float | None,
+    Option(
+        metavar="SHARE",
+        parser=_share,
+        help="Exit 1 only if more than this share of runs fail, such as 5%.",
+        rich_help_panel=_PIPELINES,
+    ),
+]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor write the cache.")]
 Lenient = Annotated[bool, Option("--lenient", help="Do not exit 2 for unreadable input.", rich_help_panel=_PIPELINES)]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes to use (default: every core).")]
 Everything = Annotated[bool, Option("--all", help="Show everything, not just the worst.")]

@@ -19,6 +19,8 @@ Outcome = Literal[
     "unfinished",
 ]
 
+NO_TOOL = "(no tool)"
+"""Stands for the tool in a table's row of findings that have none."""
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
 
 

@@ -21,6 +21,12 @@ class Ceiling(Struct):
     max_rate: float
     runs: int
     failing_runs: int
+    lost_runs: int
+    """Runs that the provider's errors ended. They are no fault of the agent's, and no proof of its health either."""
+
+    @property
+    def is_unjudged(self) -> bool:
+        return 2 * self.lost_runs > self.runs
 
     @property
     def rate(self) -> float:
@@ -28,7 +34,7 @@ class Ceiling(Struct):
 
     @property
     def exceeded(self) -> bool:
-        return self.rate > self.max_rate
+        return self.rate > self.max_rate or self.is_unjudged
 
 
 class Results(Struct, kw_only=True):
@@ -68,8 +74,10 @@ class Results(Struct, kw_only=True):
         return bool(self.by_session) and not any(problem.fatal for problem in self.problems)
 
     def fails(self, finding: Finding, fail_on: str) -> bool:
-        if self.ceiling and not (self.ceiling.exceeded and finding.category != "provider-error"):
-            return False
+        if ceiling := self.ceiling:
+            is_over = ceiling.is_unjudged if finding.category == "provider-error" else ceiling.rate > ceiling.max_rate
+            if not is_over:
+                return False
         return SEVERITY_RANK[finding.severity] >= SEVERITY_RANK.get(fail_on, 99) and finding.id not in self.known
 
     def exit_code(self, fail_on: str = "warning", lenient: bool = False) -> int:

@@ -23,19 +23,19 @@ _COST = ("input_tokens", "output_tokens", "cost_usd", "cost_estimated", "seconds
 
 
 def as_data(results: Results, rollup: Json | None = None) -> Json:
-    findings = [
-        _finding(finding, result.summary, finding.id in results.known)
-        for result in results.by_session
-        for finding in result.findings
-    ]
+    files, ceiling = results.files, results.ceiling
     report = {
         "schema": SCHEMA_VERSION,
         "version": __version__,
         "complete": results.complete,
-        "sessions": [_fields(s, _SESSION + _SESSION_DETAILS) | _cost(s) for s in results.sessions],
-        "findings": findings,
+        "sessions": list(map(_session, results.sessions)),
+        "findings": [_finding(finding, results) for finding in results.findings],
         "problems": [_fields(problem, ("source", "line", "message", "fatal")) for problem in results.problems],
-        "files": _fields(results.files, ("read", "passed_over", "failed")),
+        "files": _fields(files, ("read", "passed_over", "failed")),
+        "passed_over": [_fields(each, ("source", "reason")) for each in files.passed_over_files],
+        "filters": results.filters,
+        "dismissed": [_finding(each.finding, results) | {"reason": each.reason} for each in results.dismissed],
+        "ceiling": ceiling and _fields(ceiling, ("max_rate", "runs", "failing_runs", "lost_runs", "rate", "exceeded")),
     }
     if rollup is not None:
         report["rollup"] = rollup
@@ -47,15 +47,21 @@ def _fields(record: Any, names: tuple[str, ...]) -> Json:
 
 
 def _cost(cost: Cost) -> Json:
-    return _fields(cost, _COST) | {"unpriced_models": cost.unpriced}
+    return _fields(cost, _COST) | {"unpriced_models": cost.unpriced, "cost_partial": cost.partial}
 
 
-def _finding(finding: Finding, summary: SessionSummary, known: bool) -> Json:
+def _session(summary: SessionSummary) -> Json:
+    return _fields(summary, _SESSION + _SESSION_DETAILS) | {"harness": summary.label} | _cost(summary)
+
+
+def _finding(finding: Finding, results: Results) -> Json:
     return _fields(finding, _FINDING + _FINDING_PLACE + _FINDING_DETAILS) | {
         "verdict": phrases.verdict(finding),
-        "wasted": {"calls": finding.wasted.calls} | _cost(finding.wasted),
+        "wasted": _fields(finding.wasted, ("calls", "carried_tokens", "carried_usd")) | _cost(finding.wasted),
         "phases": msgspec.to_builtins(finding.phases),
         "evidence": msgspec.to_builtins(finding.evidence),
         **_fields(finding, ("remedies", "first_call", "last_call", "confidence", "reasons")),
-        "known": known,
+        "guards": [_fields(guard, ("guard", "stops", "sentence")) for guard in finding.guards],
+        "known": finding.id in results.known,
+        "worse": results.worse.get(finding.id),
     }

@@ -2,34 +2,54 @@
 
 import os
 import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from loopscan.explain.remedies import observed
 from loopscan.model.findings import Finding
-from loopscan.model.payloads import Json
 from loopscan.model.results import Results
 from loopscan.model.summaries import SessionSummary
 from loopscan.redact.redactor import Redactor
+from loopscan.report import comparison as compared
 from loopscan.report import phrases
-from loopscan.report.audit_terminal import headline, overview
-from loopscan.report.terminal import incomplete, scope, worst_stories
+from loopscan.report.overview import Fact, brief_overview, conclusion, headline, incomplete, overview
+from loopscan.report.sheets import LEGEND, Sheet, Sheets
+from loopscan.report.stories import MOST_TOLD, standing, worst_stories
 from loopscan.version import __version__
 
-_STORIES = 10
+if TYPE_CHECKING:
+    from loopscan.analytics.comparison import Comparison
+    from loopscan.analytics.tables import Tables
+
 _EVIDENCE_CHARACTERS = 1400
 _NAME_CHARACTERS = 80
+_PLAIN_WORD = re.compile(r"\(?(?:[A-Za-z]+(?:'s)?|~?\$?\d[\d,.]*[%MB]?\+?|\.\.\.|·)[,;:.)]*")
 
 
-def as_markdown(results: Results, rollup: Json | None) -> str:
-    stories = worst_stories(results, None)
-    parts = [] if rollup is None else [_archive(results, rollup)]
-    parts += [_ticket(result.summary, finding, stops) for result, finding, stops in stories[:_STORIES]]
-    if len(stories) > _STORIES:
-        parts.append(f"{len(stories) - _STORIES:,} smaller findings are left out.")
-    if not stories and rollup is None:
-        parts.append(f"No incidents in {scope(results)}.")
-    if not results.complete:
-        parts.append(f"**{incomplete(results)}**" if results.by_session else "**No session could be read.**")
-    return "\n\n".join([*parts, f"_Found by loopscan {__version__}; redaction: {results.settings.redact}._\n"])
+def as_markdown(results: Results, tables: "Tables | None") -> str:
+    if not results.by_session:
+        return _signed(["**No session could be read.**"], results)
+    stories = worst_stories(results)
+    told = [story for story in stories if story.finding.severity != "info"]
+    parts = [] if tables is None else _archive(results, tables)
+    parts += [ticket(s.result.summary, s.finding, s.stops, standing(s.finding, results)) for s in told[:MOST_TOLD]]
+    if len(told) > MOST_TOLD:
+        parts.append(f"{len(told) - MOST_TOLD:,} smaller incidents are left out.")
+    if tables is None:
+        near_misses = [("Near miss", story.finding.summary) for story in stories[len(told) :][:MOST_TOLD]]
+        parts += [conclusion(results), _list([*near_misses, *brief_overview(results)])]
+    return _signed([*parts, "" if results.complete else f"**{incomplete(results)}**"], results)
+
+
+def comparison_as_markdown(comparison: "Comparison") -> str:
+    parts = [f"# {comparison.verdict}", *map(_table, compared.sheets(comparison, everything=False))]
+    remarks = "\n".join(f"- {_prose(remark)}" for remark in compared.remarks(comparison))
+    return _signed([*parts, remarks], comparison.after.results)
+
+
+def _signed(parts: list[str], results: Results) -> str:
+    footer = f"_Found by loopscan {__version__}; redaction: {results.settings.redact}._\n"
+    return "\n\n".join([*filter(None, parts), footer])
 
 
 def _ticks(text: str, at_least: int) -> str:
@@ -47,39 +67,41 @@ def _code(text: str | None) -> str:
 def _prose(sentence: str) -> str:
     """A sentence of ours that may hold tool names. Any word that is not plain is set as code."""
     words = sentence[:300].split(" ")
-    return " ".join(
-        word if re.fullmatch(r"\(?(?:[A-Za-z]+|[\d,]+|\.\.\.)[,;.)]*", word) else _code(word) for word in words if word
-    )
+    return " ".join(word if _PLAIN_WORD.fullmatch(word) else _code(word) for word in words if word)
 
 
-def _ticket(summary: SessionSummary, finding: Finding, stops: list[Finding]) -> str:
-    harness = summary.label
+def ticket(summary: SessionSummary, finding: Finding, stops: list[Finding], in_baseline: str | None = None) -> str:
     evidence = "\n".join(f"# {caption} ({quote.where})\n{quote.text}" for caption, quote in phrases.quotes(finding))
     evidence = re.sub("`{9,}", "`" * 8, evidence[:_EVIDENCE_CHARACTERS])
     if finding.count > 1 and finding.kind != "text":
         evidence += f"\n# x{finding.count - 1:,} more"
     fence = _ticks(evidence, 3)
     actual = [*(_prose(phrases.also(stop)) for stop in stops[:2]), phrases.ending(finding), *observed(finding)]
-    source = Redactor().name(os.path.basename(finding.source))
+    actual += [_prose(phrases.reasons(finding)), *(_prose(guard.sentence) for guard in finding.guards)]
+    confidence = None if finding.confidence is None else f"confidence {finding.confidence:.2f}"
+    facts = "".join(f", {each}" for each in (phrases.steps(finding), confidence, in_baseline) if each)
+    carried = phrases.carried(finding.wasted.carried_tokens, finding.wasted.carried_usd)
     lines = [
         f"## {_prose(phrases.verdict(finding))}",
         "",
         "### Environment",
-        f"- Harness: {harness}, version {_code(summary.version)}",
+        f"- Harness: {summary.label}, version {_code(summary.version)}",
         f"- Model: {_code(finding.model)}, provider {_code(summary.provider)}",
-        f"- Log: {_code(source)}, from {_code(finding.locator)}, time {phrases.clock(finding.started)}",
+        f"- Log: {_code(_file_name(finding.source))}, from {_code(finding.locator)}, time {phrases.clock(finding.started)}",
+        f"- Finding: `{finding.id}`, of group `{finding.group}`",
         "",
         "### Expected behaviour",
         phrases.expected(finding),
         "",
         "### Actual behaviour",
-        f"A {finding.severity} `{phrases.label(finding)}` finding. " + " ".join(actual),
+        f"A {finding.severity} `{phrases.label(finding)}` finding{facts}. " + " ".join(filter(None, actual)),
         "",
         "### Evidence",
         f"{fence}text\n{evidence}\n{fence}",
         "",
         "### Impact",
-        f"Wasted: {phrases.waste(finding) or 'nothing after the first occurrence'}.",
+        f"Wasted: {_prose(phrases.waste(finding) or 'nothing after the first occurrence')}.",
+        *([f"Left behind: {carried}."] if carried else []),
         "",
         "### Suggested fix",
         *(f"- {remedy}" for remedy in finding.remedies[-3:]),
@@ -87,13 +109,25 @@ def _ticket(summary: SessionSummary, finding: Finding, stops: list[Finding]) -> 
     return "\n".join(lines)
 
 
-def _archive(results: Results, rollup: Json) -> str:
-    lines = [f"# {headline(results, rollup['totals'])}", ""]
-    lines += [f"- {caption}: {text}" for caption, text in overview(results, rollup["totals"])]
-    lines += ["", "| Model | Runs | Runs hit | 95% interval |", "|---|--:|--:|--:|"]
-    lines += [
-        f"| {_code(row['model'].replace('|', '/'))} | {row['runs']:,} | {row['rate']:.1%} "
-        f"| {row['rate_low']:.1%} - {row['rate_high']:.1%} |"
-        for row in rollup["by_model"][:20]
-    ]
-    return "\n".join(lines)
+def _archive(results: Results, tables: "Tables") -> list[str]:
+    sheets = Sheets(results, tables, shorten=_file_name).usual()
+    totals = tables.totals
+    return [f"# {headline(results, totals)}", _list(overview(results, totals)), *map(_table, sheets), _code(LEGEND)]
+
+
+def _file_name(source: str) -> str:
+    return Redactor().name(os.path.basename(source))
+
+
+def _list(facts: Iterable[Fact]) -> str:
+    return "\n".join(f"- {caption}: {_prose(text)}" for caption, text in facts)
+
+
+def _table(sheet: Sheet) -> str:
+    if not sheet.lines:
+        return ""
+    rows = [[column.replace("\n", " ") for column in sheet.columns], ["---", *("--:" for _ in sheet.columns[1:])]]
+    for line in sheet.lines:
+        rows.append(["<br>".join(_prose(text.replace("|", "/")) for text in (line.name, *line.notes)), *line.figures])
+    rest = f" ({len(sheet.lines)} of {len(sheet.lines) + sheet.hidden:,})" if sheet.hidden else ""
+    return "\n".join([f"### {sheet.title}{rest}", "", *(f"| {' | '.join(row)} |" for row in rows)])

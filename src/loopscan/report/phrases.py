@@ -1,8 +1,11 @@
 """The wording that the terminal, Markdown and HTML reports share."""
 
 from loopscan.model.costs import Cost
-from loopscan.model.findings import Finding, Outcome, Quote, worst_first
+from loopscan.model.findings import NO_TOOL, Finding, Outcome, Quote, worst_first
+from loopscan.model.payloads import Json
+from loopscan.model.problems import Problem
 from loopscan.model.summaries import SessionResult, SessionSummary
+from loopscan.redact.redactor import inert
 
 UNKNOWN = "unknown"
 
@@ -37,9 +40,80 @@ def tokens(count: int | None) -> str:
 
 
 def dollars(usd: float | None, estimated: bool = False) -> str:
-    if usd is None:
-        return UNKNOWN
+    if not usd:
+        return UNKNOWN if usd is None else "$0"
     return ("~" if estimated else "") + (f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.3f}" if usd >= 0.001 else "<$0.001")
+
+
+def spent(row: Json) -> str:
+    """Of a row of any table, as are the next two."""
+    return _sum(row["spent_usd"], row["spent_estimated"], row["spent_partial"])
+
+
+def wasted(row: Json) -> str:
+    return _sum(row["wasted_usd"], row["estimated"], row["partial"]) if _wastes(row) else "$0"
+
+
+def wasted_tokens(row: Json) -> str:
+    if not _wastes(row):
+        return "0"
+    return "-" if row["wasted_tokens"] is None else tokens(row["wasted_tokens"]) + "+" * row["tokens_partial"]
+
+
+def _wastes(row: Json) -> bool:
+    return bool(row["wasted_calls"] or row["wasted_weight"])
+
+
+def _sum(usd: float | None, estimated: bool, partial: bool) -> str:
+    return "-" if usd is None else dollars(usd, estimated) + "+" * partial
+
+
+def interval(low: float, high: float) -> str:
+    digits = 1 if high < 0.1 else 0
+    return f"{low * 100:.{digits}f}-{high:.{digits}%}"
+
+
+def group_name(row: Json) -> str:
+    return str(row["kind"] if row["tool"] == NO_TOOL else f"{row['kind']} on {row['tool']}")
+
+
+def near_misses(count: int) -> str:
+    return f"{count:,} near miss{'' if count == 1 else 'es'}"
+
+
+def spending(cost: Cost) -> str:
+    """Empty where the log records neither tokens nor cost."""
+    parts = [money(cost)] if cost.cost_usd else []
+    if cost.input_tokens or cost.output_tokens:
+        more = "+" * any(row.unmeasured_turns for row in cost.subtotals)
+        parts.insert(0, f"{tokens(cost.input_tokens)}{more} tokens in, {tokens(cost.output_tokens)}{more} out")
+    if unpriced := cost.unpriced:
+        names = ", ".join(model or "an unnamed model" for model in unpriced[:3]) + (" and more" if unpriced[3:] else "")
+        parts.append(f"no price for {names}")
+    return " · ".join(parts)
+
+
+def carried(count: int | None, usd: float | None) -> str:
+    """What loops added to the context, counted each time that a later turn read it."""
+    cost = f" · {dollars(usd, estimated=True)}" if usd else ""
+    return f"{tokens(count)} tokens of context, read again by later turns{cost}" if count else ""
+
+
+def steps(finding: Finding) -> str:
+    return steps_between(finding.first_call, finding.last_call) if finding.first_call and finding.last_call else ""
+
+
+def steps_between(first: int, last: int) -> str:
+    return f"step {first:,}" if first == last else f"steps {first:,}\N{EN DASH}{last:,}"
+
+
+def reasons(finding: Finding) -> str:
+    text = "; ".join(reason.rstrip(".") for reason in finding.reasons)
+    return f"{text[:1].upper()}{text[1:]}." if text else ""
+
+
+def problem(problem: Problem) -> str:
+    return f"{inert(problem.source)}{f':{problem.line}' if problem.line else ''}: {problem.message}"
 
 
 def money(cost: Cost) -> str:
@@ -108,13 +182,8 @@ def waste(finding: Finding) -> str | None:
     """None where nothing came after the first occurrence."""
     wasted = finding.wasted
     parts = [plural(wasted.calls, "call")] if wasted.calls else []
-    if wasted.input_tokens or wasted.output_tokens:
-        parts.append(f"{tokens(wasted.input_tokens)} tokens in, {tokens(wasted.output_tokens)} out")
-        parts.append(
-            money(wasted) + (" (estimated)" if wasted.cost_estimated else "") if wasted.cost_usd else "cost unknown"
-        )
-    elif parts:
-        parts.append("tokens and cost unknown")
+    if parts or spending(wasted):
+        parts.append(spending(wasted) or "tokens and cost unknown")
     if wasted.seconds:
         parts.append(duration(wasted.seconds))
     if finding.duplicates:

@@ -1,6 +1,6 @@
 """The story of each incident, for a terminal. Log text goes in only as `Text`, which Rich never reads as markup."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from rich.console import Console
 from rich.padding import Padding
@@ -8,58 +8,58 @@ from rich.table import Table
 from rich.text import Text
 
 from loopscan.detect.registry import enabled
-from loopscan.explain.remedies import observed, remedies_for_story
-from loopscan.model.findings import Finding, worst_first
 from loopscan.model.problems import Problem
 from loopscan.model.results import Results
-from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import inert
-from loopscan.report import phrases
-from loopscan.report.phrases import plural
+from loopscan.report import phrases, stories
+from loopscan.report.overview import Fact, brief_overview, conclusion, incomplete
+from loopscan.report.stories import MOST_TOLD, Story
 
 COLOURS = {"critical": "red", "warning": "yellow", "info": "blue"}
-Story = tuple[SessionResult, Finding, list[Finding]]
 
-_QUOTED_LINES = 4
+_NEAR_MISSES_SHOWN = 3
 _PROBLEMS_SHOWN = 30
 
 
-def worst_stories(results: Results, most: int | None) -> list[Story]:
-    told = [(result, *story) for result in results.by_session if result.findings for story in phrases.stories(result)]
-    return sorted(told, key=lambda story: (story[1].id in results.known, worst_first(story[1])))[:most]
-
-
-def print_analysis(results: Results, console: Console, most: int | None, guard_notes: Mapping[str, str]) -> None:
-    everything = worst_stories(results, None)
-    for result, finding, stops in everything[:most]:
-        _print_story(console, result.summary, finding, stops, guard_notes.get(finding.id), finding.id in results.known)
-    if hidden := len(everything) - len(everything[:most]):
+def print_analysis(results: Results, console: Console, everything: bool, fail_on: str, show_command: str) -> None:
+    """A near miss gets one line, unless everything is wanted or it fails the scan."""
+    if not results.by_session:
+        return
+    found = stories.worst_stories(results)
+    told = found if everything or fail_on == "info" else [each for each in found if each.finding.severity != "info"]
+    for story in told if everything else told[:MOST_TOLD]:
+        _print_story(console, story, results)
+    if not everything and len(told) > MOST_TOLD:
+        hidden = len(told) - MOST_TOLD
         console.print(Text(f"{hidden:,} more not shown. Add --all to see them, or roll them up with `loopscan audit`."))
-    if results.incidents:
-        console.print(Text(f"{plural(len(results.incidents), 'incident')} in {scope(results)}.", "dim"))
-    elif results.by_session:
-        _print_all_clear(results, console)
-    if results.by_session and not results.complete:
+    is_clear = not (results.incidents or any(result.continued for result in results.by_session))
+    console.print(Text(conclusion(results), "bold green" if is_clear and results.complete else "bold"))
+    table = facts_of([*(_checked(results) if is_clear else ()), *_near_misses(found[len(told) :])])
+    for caption, text in [*brief_overview(results), ("Steps", show_command)]:
+        table.add_row(caption, Text(text))
+    console.print(Padding(table, (0, 0, 0, 2), expand=False))
+    if everything:
+        print_left_out(results, console)
+    if not results.complete:
         console.print(Text(incomplete(results), "bold yellow"))
-
-
-def scope(results: Results) -> str:
-    sessions = results.sessions
-    runs, calls = sum([s.runs for s in sessions]), sum([s.calls for s in sessions])
-    return f"{plural(len(sessions), 'session')} ({plural(runs, 'run')}, {plural(calls, 'tool call')})"
-
-
-def incomplete(results: Results) -> str:
-    return f"The scan is incomplete: {plural(sum(p.fatal for p in results.problems), 'problem')} with the input."
 
 
 def print_problems(problems: list[Problem], console: Console) -> None:
     for problem in problems[:_PROBLEMS_SHOWN]:
-        place = inert(problem.source) + (f":{problem.line}" if problem.line else "")
         kind = ("error", "bold red") if problem.fatal else ("note", "bold")
-        console.print(Text.assemble(kind, f": {place}: {problem.message}"), soft_wrap=True)
+        console.print(Text.assemble(kind, f": {phrases.problem(problem)}"), soft_wrap=True)
     if len(problems) > _PROBLEMS_SHOWN:
         console.print(Text(f"and {len(problems) - _PROBLEMS_SHOWN:,} more problems; --format json lists them all"))
+
+
+def print_left_out(results: Results, console: Console) -> None:
+    lists = {
+        "Dismissed": [f"{d.finding.id} {d.finding.summary} ({inert(d.reason)})" for d in results.dismissed],
+        "Passed over": [f"{inert(each.source)}: {each.reason}" for each in results.files.passed_over_files],
+    }
+    for title, lines in lists.items():
+        if lines:
+            console.print(Text.assemble((f"\n{title}", "bold"), *(f"\n  {line}" for line in lines)), soft_wrap=True)
 
 
 def facts() -> Table:
@@ -69,49 +69,36 @@ def facts() -> Table:
     return table
 
 
-def _print_story(
-    console: Console, summary: SessionSummary, finding: Finding, stops: list[Finding], guard: str | None, known: bool
-) -> None:
+def facts_of(rows: Iterable[Fact]) -> Table:
+    table = facts()
+    for caption, text in rows:
+        table.add_row(caption, Text(text))
+    return table
+
+
+def _print_story(console: Console, story: Story, results: Results) -> None:
+    finding = story.finding
     colour = COLOURS[finding.severity]
     console.print(Text(phrases.verdict(finding), f"bold {colour}"))
-    details = [phrases.label(finding), phrases.harness(summary), finding.model, "in the baseline" if known else None]
-    console.print(Text.assemble((finding.severity, colour), (" · " + " · ".join(filter(None, details)), "dim")))
-
-    table = facts()
-    place = inert(finding.source) + (f":{finding.first_line}" if finding.first_line else f", {finding.locator}")
-    when = f"{phrases.clock(finding.started)}, " if finding.started else ""
-    table.add_row("Began", Text(f"{place}\n{when}run {finding.run} of session {summary.id}"))
-    for caption, quote in phrases.quotes(finding):
-        lines = [line for line in quote.text.splitlines() if line.strip()]
-        shown = "\n".join(lines[:_QUOTED_LINES]) + (" …" if len(lines) > _QUOTED_LINES else "")
-        table.add_row(caption, Text.assemble((shown, "cyan"), (f"  ({quote.where})", "dim")))
-    rows = [
-        ("Nearest", ", ".join(finding.nearest)),
-        ("Phases", phrases.phases(finding)),
-        ("Wasted", phrases.waste(finding)),
-        *(("Also", phrases.also(stop)) for stop in stops),
-        ("Ended", phrases.ending(finding)),
-        ("Seen", " ".join(observed(finding))),
-        ("Guard", guard),
-    ]
-    for caption, text in rows:
-        if text:
-            table.add_row(caption, Text(text))
-    for number, remedy in enumerate(remedies_for_story(finding, stops)):
+    console.print(Text.assemble((finding.severity, colour), (f" · {stories.details(story, results)}", "dim")))
+    table = facts_of([("Began", stories.began(story))])
+    for caption, text, where in stories.quoted(finding):
+        table.add_row(caption, Text.assemble((text, "cyan"), (f"  ({where})", "dim")))
+    for caption, text in stories.account(story):
+        table.add_row(caption, Text(text))
+    for number, remedy in enumerate(finding.remedies):
         table.add_row("" if number else "What to do", Text(remedy, "green"))
+    table.add_row(*stories.identity(finding), style="dim")
     console.print(Padding(table, (1, 0, 1, 2), expand=False))
 
 
-def _print_all_clear(results: Results, console: Console) -> None:
-    if results.complete:
-        console.print(Text(f"No incidents in {scope(results)}.", "bold green"))
-    else:
-        console.print(Text(f"No incidents in the part that could be read: {scope(results)}.", "bold"))
-    table = facts()
-    table.add_row("Checked", ", ".join(enabled(results.settings)))
+def _checked(results: Results) -> list[Fact]:
     gaps = dict.fromkeys(gap for session in results.sessions for gap in session.gaps)
-    for number, gap in enumerate(gaps):
-        table.add_row("" if number else "Blind spots", gap)
-    if failed := sum(session.failed_runs for session in results.sessions):
-        table.add_row("Note", f"{plural(failed, 'run')} ended on a provider or network error, which is no agent fault")
-    console.print(Padding(table, (0, 0, 0, 2), expand=False))
+    return [("Checked", ", ".join(enabled(results.settings))), *([("Blind spots", "\n".join(gaps))] if gaps else [])]
+
+
+def _near_misses(found: list[Story]) -> list[Fact]:
+    lines = [f"{story.finding.summary} ({stories.place(story.finding)})" for story in found[:_NEAR_MISSES_SHOWN]]
+    if len(found) > _NEAR_MISSES_SHOWN:
+        lines.append(f"and {len(found) - _NEAR_MISSES_SHOWN:,} more; --all tells them")
+    return [("Near misses", "\n".join(lines))] if lines else []

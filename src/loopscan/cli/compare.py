@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from loopscan.cli import options
+from loopscan.errors import LoopscanError
+
+if TYPE_CHECKING:
+    from loopscan.analytics.comparison import Comparison
+
+
+def compare(
+    before: Annotated[str, Argument(help="A folder, log or archive, or a saved JSON report.")],
+    after: Annotated[str | None, Argument(help="The same, from after the change.")] = None,
+    split: Annotated[
+        str | None, Option(metavar="WHEN", help="Compare one archive before this time and from it on.")
+    ] = None,
+    format: Annotated[
+        Literal["text", "json", "markdown"], Option("--format", "-f", help="How to print the result.")
+    ] = "text",
+    everything: options.Everything = False,
+    no_cache: options.NoCache = False,
+    jobs: options.Jobs = None,
+    redact: options.Redact = None,
+    config: options.Config = None,
+    model: options.Model = None,
+    agent: options.Agent = None,
+    tools: options.Tools = None,
+    select: options.Select = None,
+    ignore: options.Ignore = None,
+    lenient: options.Lenient = False,
+) -> None:
+    """Tell whether a change made the agent better or worse. Exits 1 if it is worse beyond chance.
+
+    \b
+    loopscan compare runs/old runs/new
+    loopscan compare last-week.json logs/
+    loopscan compare logs/ --split 2026-03-10
+    """
+    from loopscan.analytics.saved import is_report, read_report
+    from loopscan.analytics.selection import Selection, around
+    from loopscan.cli import shared
+    from loopscan.model.results import Results
+    from loopscan.scan.workers import Workers
+
+    if (after is None) == (split is None):
+        raise LoopscanError("Name two things to compare, or one archive and --split WHEN.")
+    settings = shared.gather_settings(config, redact, tools, select, ignore)
+
+    def results_of(path: str, selection: Selection) -> Results:
+        if is_report(Path(path)):
+            return read_report(Path(path), "report", settings, selection)
+        results = shared.scanned([path], settings, selection, Workers(jobs), cache=not no_cache).results
+        if not results.by_session:
+            raise typer.Exit(2)
+        return results
+
+    until, since = around(split) if split else (None, None)
+    old = results_of(before, Selection(None, None, until, model, agent))
+    new = results_of(after or before, Selection(None, since, None, model, agent))
+    from loopscan.analytics.comparison import Comparison  # loads Polars, after which workers start more slowly
+
+    comparison = Comparison(old, new)
+    _print(comparison, format, everything)
+    raise typer.Exit(comparison.exit_code(lenient))
+
+
+def _print(comparison: "Comparison", format: str, everything: bool) -> None:
+    from loopscan.cli import shared
+    from loopscan.report.audit_terminal import print_sheet
+    from loopscan.report.comparison import remarks, sheets
+
+    if format == "json":
+        shared.emit(comparison.to_dict())
+    elif format == "markdown":
+        shared.emit(comparison.to_markdown())
+    else:
+        console = shared.console()
+        console.print(
+            comparison.verdict, style={"worse": "bold red", "better": "bold green"}.get(comparison.change, "bold")
+        )
+        for sheet in sheets(comparison, everything):
+            print_sheet(sheet, console)
+        if lines := remarks(comparison):
+            console.print("\n" + "\n".join(lines), style="dim")
