@@ -54,6 +54,7 @@ def read_report(
 def _results(report: Json, settings: Settings) -> Results:
     enabled(settings)  # refuses a misspelt detector
     results = [SessionResult(_session(each), []) for each in objects(report.get("sessions"))]
+    files = obj(report.get("files"))
     by_id = {result.summary.id: result for result in results}
     by_source = {(result.summary.id, result.summary.source): result for result in results}
     for finding in map(_finding, objects(report["findings"])):
@@ -62,7 +63,7 @@ def _results(report: Json, settings: Settings) -> Results:
     return Results(
         by_session=results,
         problems=msgspec.convert(report.get("problems", []), list[Problem]),
-        files=FileCounts(*(count(dig(report, "files", name)) for name in ("read", "passed_over", "failed"))),
+        files=FileCounts(count(files.get("read")), count(files.get("passed_over")), count(files.get("failed"))),
         settings=settings,
     )
 

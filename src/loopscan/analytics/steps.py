@@ -92,7 +92,7 @@ class _Rows:
 
     def _call(self, call: Call, number: int) -> Row:
         step = step_of(call, self._session.harness, self._settings)
-        attempt, outcome = step.attempt.key, step.outcome if call.result_step else 0
-        fingerprints = (f"{each % 2**64:016x}" if each else None for each in (attempt, outcome))
-        facts = self._name(call.name), step.attempt.effect, call.status, step.failed, call.exit_code
+        keys = step.attempt.key, step.outcome.key if call.result_step else 0
+        fingerprints = (f"{key % 2**64:016x}" if key else None for key in keys)
+        facts = self._name(call.name), step.attempt.effect, call.status, step.verdict == "failed", call.exit_code
         return number, *facts, *fingerprints, self._findings.get(number)

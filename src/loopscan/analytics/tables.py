@@ -12,7 +12,7 @@ from polars import col
 
 from loopscan.analytics.frames import SPLIT, TOKENS, Frames
 from loopscan.analytics.statistics import wilson
-from loopscan.model.costs import USD_PER_TOKEN, USD_PER_TURN
+from loopscan.model.costs import CACHE_DISCOUNT, USD_PER_TOKEN, USD_PER_TURN
 from loopscan.model.findings import NO_TOOL
 from loopscan.model.payloads import Json
 
@@ -28,7 +28,8 @@ _COUNTS = "incidents", "critical", *_FAMILIES.values(), "other_faults", "near_mi
 _RUNS_HIT = "incident_runs", "loop_runs", "budget_runs", "provider_runs"
 _WASTED = "wasted_calls", "wasted_weight"
 _MAYBE_WASTED = "wasted_tokens", "wasted_usd", "carried_tokens", "carried_usd"
-_WEIGHT = col("usd").fill_null(0) + col("unpriced_tokens") * USD_PER_TOKEN + col("unmeasured_turns") * USD_PER_TURN
+_UNPRICED = col("unpriced_tokens") - pl.min_horizontal("unpriced_tokens", "cache_read_tokens") * CACHE_DISCOUNT
+_WEIGHT = col("usd").fill_null(0) + _UNPRICED * USD_PER_TOKEN + col("unmeasured_turns") * USD_PER_TURN
 _IS_PARTIAL = col("unpriced_tokens") + col("unmeasured_turns") > 0
 _MOST_WASTEFUL = "wasted_weight", "wasted_calls", "incidents"
 

@@ -1,6 +1,5 @@
 """A scan's results, and everything that can be made of them."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -22,7 +21,7 @@ from loopscan.model.results import Results
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import Redactor
-from loopscan.scan.pipeline import scan
+from loopscan.scan.pipeline import inputs_of, scan
 from loopscan.scan.revisit import revisit, revisit_all, revisit_in_parts
 from loopscan.scan.workers import Workers
 
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from loopscan.analytics.tables import Tables
     from loopscan.replay.sessions import Guards
     from loopscan.replay.tuning import Replayed
+    from loopscan.report.export import Part
     from loopscan.report.session_view import SessionView
 
 _MASKING_EFFORT = 10
@@ -43,6 +43,8 @@ class Report:
 
     def __init__(self, results: Results, units: list[Unit], workers: Workers) -> None:
         self.results, self.units, self.workers = results, units, workers
+        self.inputs = inputs_of(results, units)
+        """Every output is written through it. Not public."""
 
     @property
     def sessions(self) -> list[SessionSummary]:
@@ -64,7 +66,9 @@ class Report:
     @cached_property
     def events(self) -> "pl.DataFrame":
         """A row for each user turn, assistant turn, tool call, tool result and marker."""
-        return self._events(None).collect()
+        from loopscan.report.export import joined
+
+        return joined(self._event_parts(None)).collect()
 
     @cached_property
     def frames(self) -> "Frames":
@@ -95,6 +99,7 @@ class Report:
             from loopscan.analytics.baseline import apply_baseline
             from loopscan.analytics.saved import read_report
 
+            self.inputs.add(baseline)
             apply_baseline(results, read_report(Path(baseline), "baseline"), accept)
         if max_rate is not None:
             apply_ceiling(results, max_rate, fail_on)
@@ -134,12 +139,13 @@ class Report:
         """Writes the events as Parquet, NDJSON or CSV, by the file's ending. Returns the number of rows."""
         from tempfile import TemporaryDirectory
 
-        from loopscan.report.export import check_format, write
+        from loopscan.report.export import check_format, is_export, joined, write
 
         check_format(Path(path))
-        output = self.output_path(path)
-        with TemporaryDirectory() as folder:
-            return write(self._events(Path(folder)), output)
+        with self.inputs.writing(path, is_export) as draft, TemporaryDirectory() as folder:
+            parts = self._event_parts(Path(folder))
+            write(joined(parts), draft, Path(path).suffix.lower())
+        return sum([count for _, count, _ in parts])
 
     def excerpt(self, finding: Finding | None = None) -> bytes:
         """A short redacted transcript that still shows this finding, by default the worst."""
@@ -199,27 +205,18 @@ class Report:
             if found := {finding.id: incident for finding, incident in examined if finding.id in ids}:
                 yield session, found
 
-    def output_path(self, path: StrPath) -> Path:
-        """Logs are evidence, so none that was read is ever written over. Not public."""
-        if os.path.exists(path):
-            for source in {result.summary.source for result in self.results.by_session} | {
-                file.path for unit in self.units if unit.named for file in unit.files
-            }:
-                if os.path.exists(source) and os.path.samefile(source, path):
-                    raise LoopscanError(f"{path} is one of the logs being read. Choose another output file.")
-        return Path(path)
-
     def _redactor(self) -> Redactor:
-        return Redactor(self.results.settings.redact)
+        return Redactor(self.results.settings.redact, self.results.secrets)
 
-    def _events(self, folder: Path | None) -> "pl.LazyFrame":
-        from loopscan.report.export import joined, make_part
+    def _event_parts(self, folder: Path | None) -> "list[Part]":
+        from loopscan.report.export import make_part
 
         level, sessions = self.results.settings.redact, self.results.by_session
         make = partial(make_part, level=level, folder=folder)
         if level == "strict":  # it numbers every word, which takes one count
-            return joined([make(session for session, _ in revisit(sessions, self.units))])
-        return joined(revisit_in_parts(make, sessions, self.units, Workers(self.workers.jobs), _MASKING_EFFORT))
+            return [make(session for session, _ in revisit(sessions, self.units))]
+        workers = Workers(self.workers.jobs, meanwhile=_load_polars)
+        return revisit_in_parts(make, sessions, self.units, workers, _MASKING_EFFORT)
 
     def _flagged(self) -> list[SessionResult]:
         flagged = [r for r in self.results.by_session if any(finding.severity != "info" for finding in r.findings)]
@@ -233,6 +230,10 @@ def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Pat
     results = Results(by_session=[result], problems=[], files=FileCounts(), settings=settings)
     page = render_page([Shown(session, result, unit)], results, f"../{PLOTLY}")
     (folder / page_name(result)).write_bytes(page.encode())
+
+
+def _load_polars() -> None:
+    import polars  # noqa: F401
 
 
 def report_on(

@@ -27,7 +27,7 @@ def sources_in(given: Source) -> list[str | Piped]:
         if hasattr(given, method):
             given = getattr(given, method)()
     is_one = isinstance(given, str | Mapping | os.PathLike) or hasattr(given, "model_dump")
-    items = list(given) if isinstance(given, Iterable) and not is_one else [given]
+    items: list[Any] = list(given) if isinstance(given, Iterable) and not is_one else [given]
     if not items:
         raise LoopscanError("No session found (the input is empty).")
     if all(isinstance(item, str | os.PathLike) for item in items):

@@ -51,12 +51,15 @@ def analyze(
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     report = shared.scanned(paths, settings, Selection(session, since, until, model, agent), Workers(jobs))
     report.gate(fail_on, baseline, accept, max_rate)
+    report.inputs.add(config, tools)
+    if html:
+        report.inputs.check(html)
     if format == "text":
         print_analysis(report.results, shared.console(), everything, fail_on, _show_command(paths, report))
     else:
         print_for_machines(report, format, fail_on, with_rollup=False)
     if html and report.sessions:
-        report.output_path(html).write_bytes(report.to_html().encode())
+        report.inputs.write(html, report.to_html().encode())
         shared.announce(html, open_page)
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 

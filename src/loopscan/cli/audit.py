@@ -62,6 +62,7 @@ def audit(
     stories = format != "text" or out is not None  # the terminal's tables tell none
     report = shared.scanned(paths or _local_stores(), settings, selection, workers, not no_cache, stories)
     report.gate(fail_on, baseline, accept, max_rate)
+    report.inputs.add(config, tools)
     if format != "text":
         print_for_machines(report, format, fail_on, with_rollup=True)
     elif report.sessions:

@@ -69,7 +69,7 @@ def compare(
 
 def _print(comparison: "Comparison", format: str, everything: bool) -> None:
     from loopscan.cli import shared
-    from loopscan.report.audit_terminal import print_sheet
+    from loopscan.report.sheet_terminal import print_sheet
     from loopscan.report.comparison import remarks, sheets
 
     if format == "json":

@@ -23,8 +23,11 @@ def export(
     """
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.report.export import check_format
 
-    report = shared.scanned(paths, shared.gather_settings(config, redact), Selection(session))
+    check_format(output)
+    report = shared.scanned(paths, shared.gather_settings(config, redact), Selection(session), stories=False)
+    report.inputs.add(config)
     if report.sessions:
         shared.say(f"Wrote {report.export(output):,} events to {output}")
     raise typer.Exit(report.results.exit_code("never", lenient))
@@ -51,5 +54,6 @@ def excerpt(
 
     report = shared.scanned(paths, shared.gather_settings(config, redact, tools, select), Selection(session))
     data = report.excerpt(report.finding(finding) if finding else None)
-    report.output_path(output).write_bytes(data)
+    report.inputs.add(config, tools)
+    report.inputs.write(output, data)
     shared.say(f"Wrote {len(data.splitlines())} lines to {output}. Read them before you share them.")

@@ -31,7 +31,7 @@ class Subtotal(Struct, gc=False, array_like=True):
     """Turns for which the log gives neither tokens nor cost."""
 
 
-USD_PER_TOKEN, USD_PER_TURN = 1e-6, 0.02
+USD_PER_TOKEN, USD_PER_TURN, CACHE_DISCOUNT = 0.5e-6, 0.01, 0.8
 """Ordinary figures, which stand in for unknown costs when ranking. No report shows them."""
 
 
@@ -80,7 +80,9 @@ class Waste(Cost, gc=False):
 def weight_of(subtotals: Iterable[Subtotal]) -> float:
     """Ranks priced, unpriced and unmeasured work on one scale."""
     return sum(
-        (each.usd or 0.0) + each.unpriced_tokens * USD_PER_TOKEN + each.unmeasured_turns * USD_PER_TURN
+        (each.usd or 0.0)
+        + (each.unpriced_tokens - min(each.unpriced_tokens, each.cache_read_tokens) * CACHE_DISCOUNT) * USD_PER_TOKEN
+        + each.unmeasured_turns * USD_PER_TURN
         for each in subtotals
     )
 

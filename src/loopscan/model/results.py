@@ -42,6 +42,8 @@ class Results(Struct, kw_only=True):
     problems: list[Problem]
     files: FileCounts
     settings: Settings
+    secrets: dict[int, str] = {}
+    """Those masked in the findings, so that a redactor for text beside them can go on with their numbers."""
     filters: dict[str, str] = {}
     """As the user gave them, such as {"since": "7d"}."""
     window: tuple[float, float] = -inf, inf

@@ -12,8 +12,9 @@ from rich.text import Text
 from loopscan.model.results import Results
 from loopscan.redact.redactor import inert
 from loopscan.report.overview import headline, incomplete, overview
-from loopscan.report.sheets import LEGEND, Sheet, Sheets
-from loopscan.report.terminal import COLOURS, facts_of, print_left_out
+from loopscan.report.sheet_terminal import print_sheet
+from loopscan.report.sheets import LEGEND, Sheets
+from loopscan.report.terminal import facts_of, print_left_out
 
 if TYPE_CHECKING:
     from loopscan.analytics.tables import Key, Tables
@@ -43,17 +44,3 @@ def table_of(title: str, *columns: str) -> Table:
     for column in columns[1:]:
         table.add_column(column, justify="right", no_wrap=True)
     return table
-
-
-def print_sheet(sheet: Sheet, console: Console) -> None:
-    if not sheet.lines:
-        return
-    shown = len(sheet.lines)
-    rest = f" ({shown} of {shown + sheet.hidden:,}; --all shows the rest)" if sheet.hidden else ""
-    console.print(Text.assemble("\n", (sheet.title, "bold"), (rest, "dim")))
-    table = table_of("", *sheet.columns)
-    table.title, table.padding = None, 0 if len(sheet.columns) > 7 else table.padding
-    for line in sheet.lines:
-        notes = "".join(f"\n{note}" for note in line.notes)
-        table.add_row(Text.assemble((line.name, COLOURS.get(line.severity, "")), (notes, "dim")), *line.figures)
-    console.print(table)

@@ -146,4 +146,4 @@ def _p(p: float) -> str:
 def _per_run(totals: Json) -> str:
     if not (totals["spent_usd"] and totals["runs"]):
         return "-"
-    return dollars(totals["spent_usd"] / totals["runs"], totals["spent_estimated"]) + "+" * totals["spent_partial"]
+    return dollars(totals["spent_usd"] / totals["runs"], totals["spent_estimated"]) + "+" * bool(totals["spent_partial"])

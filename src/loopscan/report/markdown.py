@@ -9,6 +9,7 @@ from loopscan.explain.remedies import observed
 from loopscan.model.findings import Finding
 from loopscan.model.results import Results
 from loopscan.model.summaries import SessionSummary
+from loopscan.redact.looks import PLACEHOLDER
 from loopscan.redact.redactor import Redactor
 from loopscan.report import comparison as compared
 from loopscan.report import phrases
@@ -116,7 +117,8 @@ def _archive(results: Results, tables: "Tables") -> list[str]:
 
 
 def _file_name(source: str) -> str:
-    return Redactor().name(os.path.basename(source))
+    """A secret in it gets no number, as that could stand for another one in the evidence."""
+    return re.sub(PLACEHOLDER, r"[\1]", Redactor().name(os.path.basename(source)))
 
 
 def _list(facts: Iterable[Fact]) -> str:

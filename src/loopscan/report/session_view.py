@@ -24,6 +24,7 @@ from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
 from loopscan.report.folding import Piece, difference, stretches
+from loopscan.report.phrases import steps_between
 
 Kind = Literal["prompt", "call", "reply", "note"]
 State = Literal["ok", "failed", "blocked", "stopped", "no result", "not run"]
@@ -117,10 +118,6 @@ class Row(Struct, gc=False):
                 same_request[request] = same_title[entry.title] = entry
             found[key].entries.append(entry)
         return list(found.values())
-
-
-def steps_between(first: int, last: int) -> str:
-    return f"step {first:,}" if first == last else f"steps {first:,}\N{EN DASH}{last:,}"
 
 
 class SessionView:

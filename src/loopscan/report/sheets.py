@@ -1,6 +1,7 @@
 """An audit's tables as rows of text, which the terminal and Markdown each lay out in their own way."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,7 +40,8 @@ class Sheets:
         self, results: Results, tables: "Tables", everything: bool = False, shorten: Callable[[str], str] | None = None
     ) -> None:
         self._results, self._tables, self._everything = results, tables, everything
-        self.folder = _common_folder([result.summary.source for result in results.by_session])
+        self._sources = [result.summary.source for result in results.by_session]
+        self.folder = _common_folder(self._sources)
         self._shorten = shorten or (lambda source: inert(source.removeprefix(self.folder)))
 
     def usual(self) -> Iterator[Sheet]:
@@ -54,7 +56,9 @@ class Sheets:
             yield from (self._incidents(key, rows) for key, rows in by_key.items())
         if totals["input_tokens"] is not None or totals["spent_usd"] is not None:
             yield self._costliest()
-            yield from (self._spending(key, rows) for key, rows in by_key.items() if key != "harness")
+            for key, rows in by_key.items():
+                if key != "harness":
+                    yield self._spending(key, [row for row in rows if row["input_tokens"] or row["spent_usd"]])
         if totals["unpriced_tokens"]:
             yield self._unpriced()
 
@@ -92,7 +96,7 @@ class Sheets:
         if count == 1:
             name, notes = row["summary"], [" · ".join([row["kind"], *marks, place])]
         else:
-            name = f"{count:,} times {phrases.group_name(row)}, in {plural(row['sessions'], 'session')}"
+            name = f"{phrases.group_name(row)}: {count:,} incidents in {plural(row['sessions'], 'session')}"
             notes = [f"the worst: {row['summary']}", " · ".join([*marks, place])]
         figures = f"{row['wasted_calls']:,}", phrases.wasted_tokens(row), phrases.wasted(row)
         return Line(name, figures, notes, "critical" if row["critical"] else "warning")
@@ -124,12 +128,13 @@ class Sheets:
 
     def _costliest(self) -> Sheet:
         lines, total = [], self._tables.totals["spent_usd"]
+        sessions_in = Counter(self._sources)
         for row in self._tables.costliest(None if self._everything else _ROWS).to_dicts():
             found = plural(row["incidents"], "incident") if row["incidents"] else "no incident"
             share = f"{row['spent_usd'] / total:.0%}" if total and row["spent_usd"] else "-"
             note = " · ".join(filter(None, (row["model"], found, main_part(row))))
             place = self._place(row["source"], None)
-            name = place if row["session"] in place or place in row["session"] else f"{place}, session {row['session']}"
+            name = place if sessions_in[row["source"]] == 1 else f"{place}, session {row['session']}"
             lines.append(Line(name, (f"{row['turns']:,}", _tokens(row), phrases.spent(row), share), [note]))
         hidden = len(self._results.by_session) - len(lines)
         return Sheet("Costliest sessions", ("Session", "Turns", "Tokens", "Spent", "Share"), lines, hidden)

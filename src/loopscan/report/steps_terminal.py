@@ -125,7 +125,7 @@ class _Lines:
 
     def _fitted(self, start: Text, text: str, style: str, may_wrap: bool) -> Iterator[Text]:
         """Errors and messages get a second line."""
-        start.append(text.strip() if self._everything else " ".join(text.split()), style)
+        start.append(text.strip() if self._everything else _one_line(text), style)
         if not (self._everything or (may_wrap and start.cell_len > self._room)):
             yield start
             return
@@ -140,6 +140,10 @@ class _Lines:
         bar = ("│", COLOURS[min(findings, key=worst_first).severity]) if findings else " "
         text.truncate(self._room, overflow="ellipsis", pad=bool(money))
         return Text.assemble((f"{number:>{_GUTTER}}", "dim"), bar, " ", text, (money and f"{money:>{_COST}}", "dim"))
+
+
+def _one_line(text: str) -> str:
+    return " ↵ ".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
 
 
 def _stripped(lines: list[Text]) -> list[Text]:

@@ -18,7 +18,7 @@ def is_table(head: bytes) -> bool:
     return head.startswith((PARQUET_MAGIC, EXPORT_HEADER))
 
 
-def table_as_json_lines(data: bytes) -> bytes:
+def as_json_lines(data: bytes) -> bytes:
     import polars as pl
 
     try:

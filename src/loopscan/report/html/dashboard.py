@@ -12,8 +12,8 @@ from loopscan.model.results import Results
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
 from loopscan.report import phrases
-from loopscan.report.audit_terminal import headline, overview
 from loopscan.report.html.rendering import SIGNATURE, plotly_source, render
+from loopscan.report.overview import headline, overview
 
 PLOTLY = "plotly.min.js"
 _PAGES = "sessions"
