@@ -22,7 +22,7 @@ def test_the_story_opens_with_the_verdict_and_fits_80_columns():
     ran = cli("analyze", LOOP)
     assert ran.code == 1
     assert ran.words.startswith("exec ran the same command 121 times with the same result; the agent never answered.")
-    assert "120 calls" in ran.words and "$0.60" in ran.words and "blocked call 21" in ran.words
+    assert "120 calls" in ran.words and "$0.60" in ran.words and "blocked step 22" in ran.words
     assert max(map(len, ran.out.splitlines())) <= 80 and list(Path().iterdir()) == []
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from loopscan.analytics.selection import Selection
+from loopscan.analytics.selection import dismiss
 from loopscan.config import read_text
 from loopscan.detect.registry import enabled, is_shown
 from loopscan.errors import LoopscanError
@@ -35,16 +35,14 @@ def is_report(path: Path) -> bool:
     return re.match(_OPENING, head) is not None
 
 
-def read_report(
-    path: Path, purpose: str, settings: Settings | None = None, selection: Selection | None = None
-) -> Results:
+def read_report(path: Path, purpose: str, settings: Settings | None = None) -> Results:
     """A report holds each session's totals only, so they count for its first day and its last model."""
     report = parsed(read_text(path))
     try:
         if isinstance(dig(report, "findings"), list) and dig(report, "schema") == 1:
             results = _results(report, settings or Settings())
-            (selection or Selection()).apply(results)
-            results.filters = {k: inert(string(v)) for k, v in obj(report.get("filters")).items()} | results.filters
+            dismiss(results, results.settings.dismiss)
+            results.filters = {inert(key): inert(string(value)) for key, value in obj(report.get("filters")).items()}
             return results
     except (msgspec.ValidationError, KeyError) as error:
         raise LoopscanError(f"{path} is a damaged report: {error}") from None

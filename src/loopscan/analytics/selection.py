@@ -74,7 +74,7 @@ class Selection:
 
     def apply(self, results: Results) -> None:
         """Also takes out the findings that the settings dismiss."""
-        results.filters = {name: value for name, value in asdict(self).items() if value}
+        results.filters = results.filters | {name: value for name, value in asdict(self).items() if value}
         results.window, kept = self.window, results.by_session
         if self.session:
             exact = [result for result in kept if result.summary.id == self.session]

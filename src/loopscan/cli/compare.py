@@ -39,6 +39,8 @@ def compare(
     loopscan compare last-week.json logs/
     loopscan compare logs/ --split 2026-03-10
     """
+    from msgspec.structs import replace
+
     from loopscan.analytics.saved import is_report, read_report
     from loopscan.analytics.selection import Selection, around
     from loopscan.cli import shared
@@ -49,17 +51,22 @@ def compare(
         raise LoopscanError("Name two things to compare, or one archive and --split WHEN.")
     settings = shared.gather_settings(config, redact, tools, select, ignore)
 
-    def results_of(path: str, selection: Selection) -> Results:
+    until, since = around(split) if split else (None, None)
+    selections = Selection(None, None, until, model, agent), Selection(None, since, None, model, agent)
+
+    def whole(path: str) -> Results:
         if is_report(Path(path)):
-            return read_report(Path(path), "report", settings, selection)
-        results = shared.scanned([path], settings, selection, Workers(jobs), cache=not no_cache).results
+            return read_report(Path(path), "report", settings)
+        fitted = selections[0].fitted(settings)
+        results = shared.scanned([path], fitted, Selection(), Workers(jobs), not no_cache).results
         if not results.by_session:
             raise typer.Exit(2)
         return results
 
-    until, since = around(split) if split else (None, None)
-    old = results_of(before, Selection(None, None, until, model, agent))
-    new = results_of(after or before, Selection(None, since, None, model, agent))
+    old = whole(before)
+    new = whole(after) if after else replace(old, dismissed=old.dismissed.copy())
+    for selection, results in zip(selections, (old, new), strict=True):
+        selection.apply(results)
     from loopscan.analytics.comparison import Comparison  # loads Polars, after which workers start more slowly
 
     comparison = Comparison(old, new)
@@ -69,8 +76,8 @@ def compare(
 
 def _print(comparison: "Comparison", format: str, everything: bool) -> None:
     from loopscan.cli import shared
-    from loopscan.report.sheet_terminal import print_sheet
     from loopscan.report.comparison import remarks, sheets
+    from loopscan.report.sheet_terminal import print_sheet
 
     if format == "json":
         shared.emit(comparison.to_dict())

@@ -28,8 +28,8 @@ def show(
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.model.findings import worst_first
-    from loopscan.report.sheet_terminal import print_sheet
     from loopscan.report.overview import conditions, incomplete
+    from loopscan.report.sheet_terminal import print_sheet
     from loopscan.report.steps_terminal import other_sessions, print_steps
 
     wanted = _numbers(steps) if steps else None

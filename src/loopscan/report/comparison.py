@@ -121,14 +121,20 @@ def as_data(comparison: "Comparison") -> Json:
 
 def _group(pair: Json) -> Line:
     row = pair["after"] or pair["before"]
-    sizes = [
-        f"{plural(s['incidents'], 'time')}, {plural(s['wasted_calls'], 'call')}" if s else "-" for s in pair.values()
-    ]
+    sizes = list(map(_size, pair.values()))
     is_one = all(side["incidents"] == 1 for side in pair.values() if side) and not all(pair.values())
     name, notes = phrases.group_name(row), [f"the worst: {row['summary']}", f"group {row['group']}"]
     if is_one:
         name, notes = row["summary"], [f"{row['kind']} · group {row['group']}"]
     return Line(name, sizes, notes, ("critical" if row["critical"] else "warning") if pair["after"] else "")
+
+
+def _size(row: Json | None) -> str:
+    if row is None:
+        return "-"
+    return plural(row["incidents"], "time") + (
+        f", {plural(row['wasted_calls'], 'call')}" if row["wasted_calls"] else ""
+    )
 
 
 def _rate(rate: "Rate") -> str:
@@ -146,4 +152,6 @@ def _p(p: float) -> str:
 def _per_run(totals: Json) -> str:
     if not (totals["spent_usd"] and totals["runs"]):
         return "-"
-    return dollars(totals["spent_usd"] / totals["runs"], totals["spent_estimated"]) + "+" * bool(totals["spent_partial"])
+    return dollars(totals["spent_usd"] / totals["runs"], totals["spent_estimated"]) + "+" * bool(
+        totals["spent_partial"]
+    )

@@ -60,7 +60,9 @@ def joined(parts: list[Part]) -> "pl.LazyFrame":
     """Equal secrets get equal placeholders, whichever parts they are in."""
     import polars as pl
 
-    schema: dict[str, Any] = {name: pl.Int64 if name.endswith(_INTEGERS) else pl.String for name in Row.__struct_fields__}
+    schema: dict[str, Any] = {
+        name: pl.Int64 if name.endswith(_INTEGERS) else pl.String for name in Row.__struct_fields__
+    }
     schema["cost_usd"] = pl.Float64
     whole, numbering = [pl.LazyFrame(schema=schema)], Redactor()
     for rows, count, secrets in parts:

@@ -82,13 +82,14 @@ def ticket(summary: SessionSummary, finding: Finding, stops: list[Finding], in_b
     confidence = None if finding.confidence is None else f"confidence {finding.confidence:.2f}"
     facts = "".join(f", {each}" for each in (phrases.steps(finding), confidence, in_baseline) if each)
     carried = phrases.carried(finding.wasted.carried_tokens, finding.wasted.carried_usd)
+    source = _file_name(finding.source)
     lines = [
         f"## {_prose(phrases.verdict(finding))}",
         "",
         "### Environment",
         f"- Harness: {summary.label}, version {_code(summary.version)}",
         f"- Model: {_code(finding.model)}, provider {_code(summary.provider)}",
-        f"- Log: {_code(_file_name(finding.source))}, from {_code(finding.locator)}, time {phrases.clock(finding.started)}",
+        f"- Log: {_code(source)}, from {_code(finding.locator)}, time {phrases.clock(finding.started)}",
         f"- Finding: `{finding.id}`, of group `{finding.group}`",
         "",
         "### Expected behaviour",

@@ -155,5 +155,9 @@ def _tokens(row: Json) -> str:
 
 
 def _common_folder(sources: list[str]) -> str:
-    start = os.path.commonprefix(sources)
-    return start[: start.rfind(os.sep) + 1]
+    """`os.path.commonpath` would mangle URLs, and refuses a mix of relative and absolute paths."""
+    folder = max(sources, default="")
+    first = min(sources, default="")
+    while folder and not (folder.endswith(os.sep) and first.startswith(folder)):
+        folder = folder[:-1]
+    return folder

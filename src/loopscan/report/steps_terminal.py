@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from loopscan.model.events import Run
 from loopscan.model.findings import Finding, worst_first
 from loopscan.model.payloads import epoch, iso
 from loopscan.model.summaries import SessionResult
@@ -27,7 +26,7 @@ _OTHER_SESSIONS = 10
 def print_steps(view: SessionView, console: Console, steps: range | None, everything: bool) -> None:
     """`everything` unfolds the repeats and lets long text wrap."""
     _print_heading(view, console)
-    lines = _Lines(view, console.width, everything)
+    lines = _Lines(view, console, everything)
     entries = _within(view.entries, steps) if steps else view.entries
     wanted = {entry.index for entry in entries}
     rows = [Row([each]) for each in entries] if everything else view.rows
@@ -82,9 +81,9 @@ def _named(finding: Finding) -> Text:
 
 
 class _Lines:
-    def __init__(self, view: SessionView, width: int, everything: bool) -> None:
-        self._view, self._everything = view, everything
-        self._room = max(20, width - _GUTTER - _COST - 2)
+    def __init__(self, view: SessionView, console: Console, everything: bool) -> None:
+        self._view, self._console, self._everything = view, console, everything
+        self._room = max(20, console.width - _GUTTER - _COST - 2)
         self._told: set[str] = set()
         self._is_first = True
 
@@ -92,13 +91,12 @@ class _Lines:
         first = row.entries[0]
         if first.kind == "prompt" or self._is_first:
             time = iso(epoch(first.event.time))
-            run = first.event.step if isinstance(first.event, Run) else None
-            yield Text(f"\n{'':{_GUTTER + 2}}{phrases.clock(time)}" if time and run else "", "dim")
+            yield Text(f"\n{'':{_GUTTER + 2}}{phrases.clock(time)}" if time else "", "dim")
         self._is_first = False
         for finding in row.findings:
             if finding.id not in self._told:
                 self._told.add(finding.id)
-                yield self._line("", Text.assemble(_named(finding), (f": {finding.summary}", "")), row)
+                yield self._line("", Text.assemble(_named(finding), f", id {finding.id}"), row)
         cost, variants = self._view.cost(row.entries), row.variants()
         number, money = row.steps.rpartition(" ")[2].replace(",", ""), phrases.money(cost) if cost.cost_usd else ""
         if not money and cost.input_tokens:
@@ -110,30 +108,31 @@ class _Lines:
 
     def _variant(self, variant: Variant) -> Iterator[Text]:
         entry, times = variant.entries[0], len(variant.entries)
-        has_failed = entry.state != "ok"
-        limit = _FULL_TEXT if self._everything else self._room - 6 if entry.kind == "call" else 2 * self._room
-        words = self._view.words(entry, limit)
+        has_failed, is_call = entry.state != "ok", entry.kind == "call"
+        words = self._view.words(entry, _FULL_TEXT if self._everything else 4 * self._room)
         count = (f"\N{MULTIPLICATION SIGN}{times:,} ", "bold") if times > 1 else ""
-        style = _STATES[entry.state] if has_failed and entry.kind != "call" else _KINDS[entry.kind]
-        yield from self._fitted(Text.assemble(count, (entry.title, style), " "), words.text, "", entry.kind != "call")
+        style = _STATES[entry.state] if has_failed and not is_call else _KINDS[entry.kind]
+        yield from self._fitted(Text.assemble(count, (entry.title, style), " "), words.text, "", not is_call)
         if self._everything and words.said:
             yield from self._fitted(Text("  said ", "dim"), words.said, "dim", True)
-        if entry.kind == "call":
-            state = Text.assemble(("  → ", "dim"), (f"{entry.state} ", _STATES[entry.state]) if has_failed else "")
-            result = self._view.words(entry, 2 * limit - 16).result if has_failed else words.result
-            yield from self._fitted(state, result or "", "" if has_failed else "dim", has_failed)
+        if is_call:
+            state = Text.assemble(("  → ", "dim"), (f"{entry.state}: ", _STATES[entry.state]) if has_failed else "")
+            yield from self._fitted(state, words.result or "", "" if has_failed else "dim", has_failed)
 
-    def _fitted(self, start: Text, text: str, style: str, may_wrap: bool) -> Iterator[Text]:
-        """Errors and messages get a second line."""
-        start.append(text.strip() if self._everything else _one_line(text), style)
-        if not (self._everything or (may_wrap and start.cell_len > self._room)):
-            yield start
+    def _fitted(self, start: Text, text: str, style: str, has_ending: bool) -> Iterator[Text]:
+        """A message or an error gets a second line for its ending, where the point often is."""
+        if self._everything:
+            first, *more = start.append(text.strip(), style).wrap(self._console, self._room - 4, overflow="fold")
+            yield from (first, *(Text("    ") + line for line in more))
             return
-        lines = list(start.wrap(Console(), self._room - 2))
-        if len(lines) > 2 and not self._everything:
-            lines[1:] = [Text(" ").join(line.copy() for line in _stripped(lines[1:]))]
-        yield lines[0]
-        yield from (Text("  ") + line for line in lines[1:])
+        text, room = _one_line(text), max(0, self._room - start.cell_len)
+        if not has_ending or len(text) <= room:
+            yield start.append(text, style)
+            return
+        head = text[: room + 1].rpartition(" ")[0] or text[:room]
+        rest, room = text[len(head) :].lstrip(), self._room - 4
+        yield start.append(head, style)
+        yield Text(f"    {rest if len(rest) <= room else '…' + rest[1 - room :]}", style)
 
     def _line(self, number: str, text: Text, row: Row, money: str = "") -> Text:
         findings = row.findings
@@ -144,9 +143,3 @@ class _Lines:
 
 def _one_line(text: str) -> str:
     return " ↵ ".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
-
-
-def _stripped(lines: list[Text]) -> list[Text]:
-    for line in lines:
-        line.rstrip()
-    return lines
