@@ -12,14 +12,16 @@ from msgspec.structs import replace
 from loopscan.ingest.format import Format
 from loopscan.ingest.formats.api.bodies import read_message, read_reply
 from loopscan.ingest.formats.api.items import Item
+from loopscan.ingest.formats.api.literals import Action, pattern
+from loopscan.ingest.formats.api.observations import is_rejection
 from loopscan.ingest.formats.api.providers import provider_of
-from loopscan.ingest.formats.api.text_actions import NOTATIONS, Action, Notation, pattern
+from loopscan.ingest.formats.api.text_actions import NOTATIONS, Notation
 from loopscan.ingest.formats.api.text_calls import find_text_calls
 from loopscan.ingest.formats.api.trajectories import Trajectory, trajectory_reader
 from loopscan.ingest.formats.api.usage import added
 from loopscan.model.events import Usage
 from loopscan.model.harness import Harness
-from loopscan.model.payloads import Json, amount, count, dig, flatten, obj, objects, stamp_of, string
+from loopscan.model.payloads import Json, amount, count, dig, flatten, obj, objects, stamp_of, string, text_of
 
 HARNESS = Harness(
     tools=frozenset({"bash"}),
@@ -57,7 +59,7 @@ def _trajectories(record: Json) -> Iterator[Trajectory]:
     model = obj(dig(info, "config", "model"))
     name = string(model.get("model_name"))
     yield Trajectory(
-        items + _ending(status, last_words, info),
+        items + _submission(items, status, last_words) + _ending(status, last_words, info),
         string(record.get("instance_id")),
         name,
         provider_of(string(dig(model, "model_kwargs", "api_base")), name),
@@ -74,6 +76,10 @@ def _items(message: Json) -> list[Item]:
         said = "".join(str(item.content) for item in reply.items if item.kind == "text")
         items = [Item("text", said, opens_turn=True, stop="tools"), Item("continuation", items[0].content)]
     for item in items:
+        if item.kind == "user" and extra.get("interrupt_type") == "FormatError":
+            item.kind = "continuation"
+        if type(code := extra.get("returncode")) is int:  # a template of the user's own may hide it
+            item.exit_code, item.status = code, "error" if code else "ok"
         item.time = item.time or stamp_of(extra.get("timestamp")) or (reply.time if reply else None)
     if reply and items:
         first = items[0]
@@ -105,13 +111,19 @@ def _mark_complaints(items: list[Item]) -> None:
     for item in items:
         if item.kind in ("text", "call"):
             acted = item.kind == "call" or bool(item.then)
-        elif item.kind == "user" and not acted:
+        elif item.kind == "user" and (not acted or is_rejection(text_of(item.content))):
             item.kind = "continuation"
+
+
+def _submission(items: list[Item], status: str, last_words: str) -> list[Item]:
+    """The call that submits ends the run before its output is recorded."""
+    is_open = bool(items) and (items[-1].kind == "call" or (items[-1].kind == "text" and bool(items[-1].then)))
+    return [Item("result", last_words, status="ok")] if status == "Submitted" and is_open else []
 
 
 def _ending(status: str, last_words: str, info: Json) -> list[Item]:
     if status == "Submitted":
-        return [Item("result", last_words, status="ok"), Item("delivery")]
+        return [Item("delivery")]
     if status == "LimitsExceeded":
         steps, cost = (amount(dig(info, "config", "agent", key)) for key in ("step_limit", "cost_limit"))
         spent = amount(dig(info, "model_stats", "instance_cost"))

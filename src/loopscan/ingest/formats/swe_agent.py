@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from loopscan.ingest.format import Format
 from loopscan.ingest.formats.api.items import Item
+from loopscan.ingest.formats.api.literals import pattern
 from loopscan.ingest.formats.api.providers import provider_of
-from loopscan.ingest.formats.api.text_actions import pattern
 from loopscan.ingest.formats.api.trajectories import Trajectory, trajectory_reader
 from loopscan.model.events import Usage
 from loopscan.model.harness import BudgetKind, Harness

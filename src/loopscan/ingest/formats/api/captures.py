@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from loopscan.errors import Unreadable
 from loopscan.ingest.containers.blobs import unpack_value
 from loopscan.ingest.formats.api import streams
+from loopscan.ingest.formats.api.literals import pattern
 from loopscan.ingest.formats.api.shapes import is_request, is_response
-from loopscan.ingest.formats.api.text_actions import pattern
 from loopscan.ingest.formats.gemini.generate_content import unwrapped
 from loopscan.model.payloads import Json, count, dig, obj, objects, parsed, string
 

@@ -1,7 +1,7 @@
 """Takes a tool's output from under what a harness wrapped it in before showing it to the model."""
 
 from loopscan.ingest.formats.api.items import Item
-from loopscan.ingest.formats.api.text_actions import pattern
+from loopscan.ingest.formats.api.literals import pattern
 from loopscan.model.payloads import flatten, obj, objects, parsed, string
 from loopscan.model.phrases import Phrases
 
@@ -40,7 +40,19 @@ _FOOTER = (
     r"(?:\[(?:The command \w{1,12} with exit code|Command \w{1,12} with exit code|Current \w{1,12} directory:"
     r"|Python \w{1,12}:)[^\n]*\]|\((?:Open file|Current directory): [^\n]*\)|bash-\$)\s*"
 )
-_WRAPPED = ("<returncode>", "<exception>", '{\n  "returncode"', '{"type":"text"', '{"type": "text"', '[{"type": "text"')
+_WRAPPED = (
+    *(
+        "<returncode>",
+        "<exception>",
+        '{\n  "returncode"',
+        '{"returncode"',
+        '{"content":[{"type"',
+        '{"content": [{"type"',
+    ),
+    *('{"type":"text"', '{"type": "text"', '[{"type":"text"', '[{"type": "text"'),
+)
+_LONG_OUTPUT = r"(?s)<warning>.{0,2000}?</warning>\s*+<output_head>\n?"
+_RESPONSE_KEYS = frozenset({"tool_call_id", "name", "content", "isError", "structuredContent", "_meta"})
 
 
 def is_observation(text: str) -> bool:
@@ -66,6 +78,9 @@ def split_observations(text: str) -> list[str]:
 
 def unwrap(result: Item, text: str) -> None:
     """Give a result its bare output, and the exit code if the wrapping has one."""
+    value = obj(parsed(text)) if '"content"' in text[:200] else {}
+    if "content" in value and value.keys() <= _RESPONSE_KEYS:  # a whole MCP result, or Hermes' with its call's id
+        text, result.status = flatten(value["content"]), "error" if value.get("isError") else result.status
     text, code = _from_json(text) if text.startswith(("{", "[{")) else _from_text(text)
     result.content = text
     if code is not None:
@@ -77,8 +92,8 @@ def _from_json(text: str) -> tuple[str, int | None]:
     blocks = objects(value) or [obj(value)]
     if all(block.get("type") == "text" and "text" in block for block in blocks):  # MCP content, saved as text
         return flatten(blocks), None
-    code = blocks[0].get("returncode")
-    parts = [string(blocks[0].get(key)) for key in ("exception_info", "output", "output_head", "output_tail")]
+    code = blocks[0].get("returncode", blocks[0].get("exit_code"))
+    parts = [string(blocks[0].get(key)) for key in ("exception_info", "error", "output", "output_head", "output_tail")]
     if type(code) is not int:
         return text, None
     return "\n".join(filter(None, parts)) if "output" in blocks[0] or any(parts) else text, code
@@ -93,6 +108,9 @@ def _from_text(text: str) -> tuple[str, int | None]:
         )
     ):
         output = text[found.end() :].removeprefix("<output>\n").removesuffix("</output>").rstrip("\n")
+        if long := pattern(_LONG_OUTPUT).match(output):
+            head, _, rest = output[long.end() :].partition("\n</output_head>")
+            output = f"{head}\n{rest.partition('<output_tail>')[2].removesuffix('</output_tail>').strip()}"
         return f"{found[1]}\n{output}".rstrip() if found[1] else output, int(found[2])
     exited = pattern(_EXIT_CODE).search(text[-200:]) or pattern(_EXIT_CODE).match(text)
     text = text.partition("<environment_details>")[0].partition("\nNow let's retry: take care")[0].rstrip()

@@ -4,8 +4,9 @@ from typing import Any
 
 from loopscan.ingest.formats.api import chat
 from loopscan.ingest.formats.api.items import Item
+from loopscan.ingest.formats.api.literals import pattern
 from loopscan.ingest.formats.api.observations import is_observation
-from loopscan.ingest.formats.api.text_actions import pattern, react
+from loopscan.ingest.formats.api.text_actions import react
 from loopscan.model.payloads import flatten, obj
 
 _OBSERVATION = r"(?s)\n(Observation(?: \d{1,3})?:.*?)(?=\n(?:Thought|Action|Final Answer)(?: \d{1,3})?:|\Z)"

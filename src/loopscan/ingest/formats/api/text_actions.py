@@ -4,32 +4,17 @@ Each notation takes a reply and returns its actions. Whether they were run is de
 """
 
 import ast
-import re
+import json
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
 
-from loopscan.model.payloads import Json, obj, objects, parsed, string
-
-
-class Action(NamedTuple):
-    start: int
-    """Where it begins in the reply. What comes before the first action is the thought."""
-    name: str
-    arguments: Any
-
+from loopscan.ingest.formats.api.literals import NAME, Action, expression, from_expression, from_json, literal, pattern
+from loopscan.model.payloads import obj, parsed
 
 Notation = Callable[[str], list[Action]]
 
-pattern = cache(re.compile)
-"""Compiles on first use: most logs have no text actions."""
-
-_NAME = r"[A-Za-z_][\w.:-]{0,79}"
-_NAME_KEYS = ("tool", "tool_name", "function_name", "function", "name", "action", "action_type", "command")
-_ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "action_input", "tool_input", "input", "kwargs")
-_NARRATION = frozenset({"thought", "thoughts", "reasoning", "reason", "analysis", "plan", "explanation"})
 _SHELLS = frozenset({"", "bash", "sh", "shell", "zsh", "console", "execute", "execute_bash", "mswea_bash_command"})
 _PYTHONS = frozenset({"python", "py", "ipython", "execute_ipython", "code", "tool_code"})
+_TOKENS = r"\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\|>|<functioncall>|<tool_call>"
 _PROSE_TAGS = frozenset({"think", "thinking", "thought", "reasoning", "plan", "analysis", "answer", "summary"})
 
 
@@ -38,9 +23,9 @@ def function_tags(text: str) -> list[Action]:
     if "<function" not in text and "invoke name" not in text:
         return []
     actions = []
-    opening = rf'(?s)<(?:function=|(?:\w{{1,12}}:)?(?:invoke|function) name=")({_NAME})"?>'
+    opening = rf'(?s)<(?:function=|(?:\w{{1,12}}:)?(?:invoke|function) name=")({NAME})"?>'
     for tag in pattern(rf"{opening}([^<]*+(?:<(?!/(?:\w{{1,12}}:)?(?:function|invoke)>)[^<]*+)*+)").finditer(text):
-        parameter = rf'<(?:\w{{1,12}}:)?parameter(?:=| name=")({_NAME})"?[^<>]{{0,40}}>'
+        parameter = rf'<(?:\w{{1,12}}:)?parameter(?:=| name=")({NAME})"?[^<>]{{0,40}}>'
         _, *parts = pattern(parameter).split(tag[2])
         values = (pattern(r"</(?:\w{1,12}:)?parameter>").split(value, 1)[0].strip("\n") for value in parts[1::2])
         arguments = dict(zip(parts[::2], values, strict=True))
@@ -51,15 +36,34 @@ def function_tags(text: str) -> list[Action]:
 def tool_call_tags(text: str) -> list[Action]:
     """JSON, or a name with `<arg_key>` and `<arg_value>`, inside `<tool_call>`."""
     actions = []
-    for start, _, body in _elements(text, "tool_call|function_call|tool_use|tool"):
+    for start, _, body in _elements(text, "tool_call|tool_calls|function_call|tool_use|tool"):
         name, *pairs = body.split("<arg_key>")
         if pairs:
             split = (pair.partition("</arg_key>") for pair in pairs)
             values = {key: rest.partition("<arg_value>")[2].partition("</arg_value>")[0] for key, _, rest in split}
             actions.append(Action(start, name.strip(), values))
         else:
-            actions += _from_json(_literal(body), start)
+            actions += from_json(literal(body), start)
     return actions
+
+
+def token_calls(text: str) -> list[Action]:
+    """JSON after a chat template's own token, which nothing closes: `[TOOL_CALLS] [{"name": ...}]`."""
+    actions = []
+    for token in pattern(rf"(?:{_TOKENS})\s*+(?=[\[{{])").finditer(text) if '{"' in text else ():
+        try:
+            actions += from_json(json.JSONDecoder(strict=False).raw_decode(text, token.end())[0], token.start())
+        except (ValueError, RecursionError):
+            # Glaive's data quotes the arguments by hand.
+            return actions + from_json(literal(text[token.end() :].rpartition("}")[0] + "}"), token.start())
+    return actions
+
+
+def python_calls(text: str) -> list[Action]:
+    """A reply that is a list of calls with keywords, as Llama writes: `[tide(port="Oslo")]`."""
+    calls = expression(text) if text.startswith("[") and text.endswith(")]") else None
+    written = [ast.unparse(call) for call in calls.elts] if isinstance(calls, ast.List) else []
+    return [action for call in written if call.endswith(")") for action in from_expression(call)]
 
 
 def tool_tags(text: str) -> list[Action]:
@@ -91,9 +95,9 @@ def react(text: str) -> list[Action]:
     rest = pattern(r"\n[*# ]{0,4}(?:Observation|Thought|Final Answer|PAUSE)\b").split(text[found.end() :], 1)[0].strip()
     name, *given = pattern(r"(?i)\s\*{0,2}Action[ _]Input(?: \d{1,3})?\*{0,2}:\*{0,2}").split(rest, 1)
     if given:
-        value = _literal(_unfenced(given[0]))
+        value = literal(_unfenced(given[0]))
         return [Action(found.start(), name.strip(" \n`*[]"), value if isinstance(value, dict) else {"input": value})]
-    written = json_actions(rest) or fences(rest) or _from_expression(rest.strip("`"))
+    written = json_actions(rest) or fences(rest) or from_expression(rest.strip("`"))
     return [action._replace(start=found.start()) for action in written]
 
 
@@ -102,7 +106,7 @@ def json_actions(text: str) -> list[Action]:
     if "{" not in text:
         return []
     opening = pattern(r"(?m)^[ \t]{0,8}(?:```\w{0,12}\s{1,9})?(?:\[\s{0,9})?\{").search(text)
-    return _from_json(_literal(_unfenced(text[opening.start() :])), opening.start()) if opening else []
+    return from_json(literal(_unfenced(text[opening.start() :])), opening.start()) if opening else []
 
 
 def fences(text: str) -> list[Action]:
@@ -123,7 +127,17 @@ def fences(text: str) -> list[Action]:
     return _from_code(*([block for block in runnable if block[1]] or runnable)[-1]) if runnable else []
 
 
-NOTATIONS: tuple[Notation, ...] = (function_tags, tool_call_tags, react, json_actions, code_tags, tool_tags, fences)
+NOTATIONS: tuple[Notation, ...] = (
+    function_tags,
+    tool_call_tags,
+    token_calls,
+    react,
+    python_calls,
+    json_actions,
+    code_tags,
+    tool_tags,
+    fences,
+)
 """The most distinctive first."""
 
 
@@ -145,73 +159,11 @@ def _unfenced(text: str) -> str:
     return text.partition("\n")[2].rsplit("```", 1)[0].strip() if text.startswith("```") else text
 
 
-def _literal(text: str) -> Any:
-    """JSON, or the same as Python prints it; else the text."""
-    value = parsed(text := text.strip())
-    if value is text and text.startswith(("{'", "[{'")):
-        return _evaluated(_expression(text), text)
-    return value
-
-
-def _expression(text: str) -> ast.expr | None:
-    try:
-        return ast.parse(text, mode="eval").body if len(text) < 100_000 and "\\" not in text else None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def _evaluated(node: ast.expr | None, otherwise: str) -> Any:
-    try:
-        return ast.literal_eval(node) if node else otherwise
-    except (ValueError, TypeError, RecursionError):
-        return otherwise
-
-
 def _from_code(start: int, language: str, code: str) -> list[Action]:
     if not (code := code.strip()):
         return []
-    if language in ("action", "tool_code") and (written := _from_json(_literal(code), 0) or _from_expression(code)):
+    if language in ("action", "tool_code") and (written := from_json(literal(code), 0) or from_expression(code)):
         return [action._replace(start=start) for action in written]
     if language in _PYTHONS:
         return [Action(start, "python", {"code": code})]
     return [Action(start, "sql", {"query": code}) if language == "sql" else Action(start, "bash", {"command": code})]
-
-
-def _from_expression(text: str) -> list[Action]:
-    """`search[tides]`, `search(q="tides")`, `search: tides` or `go to shelf 1`."""
-    found = pattern(r"(?s)([A-Za-z_][\w.-]{0,79})(?:\s?\[(.*)\]|\((.*)\)|:?[ \t]++([^\n]*)|)\s*+$").match(text)
-    if not found or found[1].lower() in ("none", "n", "no"):
-        return []
-    value = (found[2] or found[3] or found[4] or "").strip()
-    if isinstance(call := _expression(text) if found[3] else None, ast.Call) and call.keywords and not call.args:
-        return [Action(0, found[1], {str(k.arg): _evaluated(k.value, ast.unparse(k.value)) for k in call.keywords})]
-    return [Action(0, found[1], obj(_literal(value)) or ({"input": value} if value else {}))]
-
-
-def _from_json(value: Any, start: int) -> list[Action]:
-    actions = []
-    for each in objects(value) or [obj(value)]:
-        if call := named_call(each):
-            actions.append(Action(start, *call))
-            continue
-        for key in "action", "actions", "command", "commands", "tool_call", "tool_calls", "function_call":
-            inner = each.get(key)
-            if isinstance(inner, dict | list):
-                actions += _from_json(inner, start)
-        if command := string(each.get("keystrokes") or each.get("command")).strip():
-            actions.append(Action(start, "bash", {"command": command}))
-    return actions
-
-
-def named_call(value: Json) -> tuple[str, Any] | None:
-    """The name and arguments of an object that describes a call, under any of the usual keys."""
-    value = obj(value.get("function")) or value
-    key = next((key for key in _NAME_KEYS if string(value.get(key))), "")
-    if not key or not pattern(rf"{_NAME}|Final Answer").fullmatch(name := value[key]):
-        return None
-    if given := next((each for each in _ARGUMENT_KEYS if each in value), None):
-        arguments = parsed(value[given])
-        return name, arguments if isinstance(arguments, dict) else {"input": arguments}
-    if key in ("name", "command"):  # too common to mean a call by themselves
-        return None
-    return name, {each: part for each, part in value.items() if each != key and each not in _NARRATION}

@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 from loopscan.ingest.formats.api import observations
 from loopscan.ingest.formats.api.items import Item
+from loopscan.ingest.formats.api.literals import Action, pattern
 from loopscan.ingest.formats.api.text_actions import (
     NOTATIONS,
-    Action,
     Notation,
     function_tags,
-    pattern,
     react,
     tool_call_tags,
 )
 from loopscan.model.payloads import as_arguments, text_of
 
 _FEWEST_UNTAUGHT = 5
+_FEWEST_MISSED = 3
 _ABOUT_ACTING = r"(?i)\b(?:executed|observation|interact|exactly one|action|function call|tool call)"
 _FINAL_ANSWERS = ("respond", "Final Answer")
 
@@ -49,9 +49,8 @@ def find_text_calls(items: list[Item], notations: Sequence[Notation] | None = No
         replies = [reply for reply in replies if reply.is_marked()]
     written = [(reply, *_actions(text_of(reply.said.content), notations or NOTATIONS)) for reply in replies]
     in_use = set(notations or ()) or _notations_in_use(written, items)
-    for reply, notation, actions in written:
-        if not in_use:
-            break
+    _account_for_answers(written)
+    for reply, notation, actions in written if in_use else ():
         if reply.answer and observations.is_rejection(text_of(reply.answer.content)):
             reply.answer.kind = "continuation"
             continue
@@ -59,6 +58,8 @@ def find_text_calls(items: list[Item], notations: Sequence[Notation] | None = No
             notation, actions = _actions(text_of(reply.said.content), [each for each in NOTATIONS if each in in_use])
         if actions:
             _carry_out(reply, actions)
+        elif reply.answer and reply.answer.kind == "user" and reply.is_marked():
+            reply.answer.kind = "continuation"  # the harness could not parse the reply either
     for item in items:
         if item.kind == "result" and isinstance(item.content, str) and observations.is_wrapped(item.content):
             observations.unwrap(item, item.content)
@@ -87,6 +88,18 @@ def _actions(text: str, notations: Sequence[Notation]) -> tuple[Notation | None,
     return None, []
 
 
+def _account_for_answers(written: list[tuple[_Reply, Notation | None, list[Action]]]) -> None:
+    """If most of a tool's outputs answer replies in which no action was found, the notation is not known."""
+    answered = [(reply, notation) for reply, notation, _ in written if reply.is_marked()]
+    missed = [
+        reply.said
+        for reply, notation in answered
+        if notation is None and reply.answer and not observations.is_rejection(text_of(reply.answer.content))
+    ]
+    if len(missed) >= _FEWEST_MISSED and 2 * len(missed) > len(answered):
+        missed[0].then = [Item("unread", "replies that a tool answered, whose actions are written in an unknown way")]
+
+
 def _notations_in_use(written: list[tuple[_Reply, Notation | None, list[Action]]], items: list[Item]) -> set[Notation]:
     marked = {notation for reply, notation, _ in written if notation and reply.is_marked()}
     answered = Counter(notation for reply, notation, _ in written if notation and reply.answer)
@@ -108,6 +121,8 @@ def _carry_out(reply: _Reply, actions: list[Action]) -> None:
     if answer is None:
         return
     first, *others = observations.split_observations(text_of(answer.content))
+    if len(others) >= len(actions):  # the output itself has such tags
+        first, others = text_of(answer.content), []
     answer.kind, answer.then = "result", [Item("result") for _ in others]
     for result, text in zip([answer, *answer.then], [first, *others], strict=True):
         observations.unwrap(result, text)
