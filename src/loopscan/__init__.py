@@ -8,14 +8,18 @@ if TYPE_CHECKING:
     from loopscan.api import NoSessionError, Report, analyze, assert_clean, audit, compare
     from loopscan.config import load_settings
     from loopscan.errors import LoopscanError
+    from loopscan.live.decision import Decision
+    from loopscan.live.guard import Guard
     from loopscan.model.findings import Finding
     from loopscan.model.problems import Problem
     from loopscan.model.settings import Dismissal, Price, Settings, Thresholds
     from loopscan.model.summaries import SessionSummary
 
 __all__ = [
+    "Decision",
     "Dismissal",
     "Finding",
+    "Guard",
     "LoopscanError",
     "NoSessionError",
     "Price",
@@ -37,6 +41,8 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that `loopscan --version` and worker processes load only what they need."""
     from importlib import import_module
 
+    if name in ("Guard", "Decision"):
+        return getattr(import_module("loopscan.live.guard"), name)
     for module in (
         ("errors", "model.settings", "model.findings", "model.summaries", "model.problems", "config", "api")
         if name in __all__

@@ -11,6 +11,10 @@ from loopscan.errors import LoopscanError
 
 def main() -> None:
     gc.disable()  # a short-lived process that makes many objects, its imports too, and few cycles
+    if sys.argv[1:2] == ["hook"]:
+        from loopscan.live.hooks.process import answer_if_event
+
+        answer_if_event(sys.argv[2:])
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     ended: list[SystemExit] = []

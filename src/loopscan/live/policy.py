@@ -62,13 +62,18 @@ class Policy:
     def before(self, call: Call) -> Ruling | None:
         """Only a call whose outcome is foreseeable is refused: one that was made before, and warned of."""
         memory = self.memory
-        if memory.is_answering:
-            memory.turn, memory.unanswered, memory.is_answering = memory.turn + 1, 0, False
         if last := self._futile_try(call):
             memory.refusals += 1
             return self._ruling("end" if memory.refusals >= REFUSALS_TO_END else "refuse", last, is_exact=True)
-        memory.unanswered += 1
+        self.begin(1)
         return None
+
+    def begin(self, calls: int) -> None:
+        """So many calls are under way, and `after` will follow for each."""
+        memory = self.memory
+        if memory.is_answering:
+            memory.turn, memory.unanswered, memory.is_answering = memory.turn + 1, 0, False
+        memory.unanswered += calls
 
     def after(self, call: Call) -> Ruling | None:
         step, memory = self._feed(call), self.memory

@@ -1,1 +1,3 @@
 """The guard as a command that a harness runs around each tool call. Its imports must stay light."""
+
+NAMES = "claude-code", "codex", "gemini", "openclaw"
