@@ -28,6 +28,10 @@ def launch(n):
     return Call("exec", {"command": "python train.py"}, text, details={"status": "running"})
 
 
+def routed(tool, result, **arguments):
+    return Call("execute-tool", {"server": "office", "tool_name": tool, "params": arguments}, result)
+
+
 def rejected(name, **arguments):
     return Call(name, arguments, f'Validation failed for tool "{name}": missing required field', error=True)
 
@@ -134,6 +138,11 @@ LOOPS = {
         "no-progress",
         5,
     ),
+    "an error inside an MCP result": (
+        [routed("add_slide", '{"content":[{"text":"{\\"error\\": \\"no deck\\"}"}]}', at=n) for n in range(6)],
+        "no-progress",
+        6,
+    ),
     "dense polling": ([poll()] * 40, "busy-wait", 40),
     "dense polling with growing limits": ([poll(limit=n) for n in range(40)], "busy-wait", 40),
     "one message sent twice": ([send(n=1), read("/a"), send(n=2)], "repeat", 2),
@@ -173,6 +182,8 @@ INNOCENT = {
     ),
     "a question whose name sounds like a send": laps(3, lambda n: [Call("can_send_mms", {}, "No."), edit(n)]),
     "a sweep over dates": [Call("flights", {"from": "A", "to": "B", "on": f"05-{n}"}, "[]") for n in range(6, 30)],
+    "edits through a dispatcher": [routed("write_file", f"{PAGE} saved", text=word) for word in WORDS],
+    "results with an empty error field": [Call("get", {"id": n}, '{"error":null,"errors":[]}') for n in range(9)],
     "paging": [Call("read", {"path": "/a", "offset": n}, f"{n}{PAGE}") for n in range(9)],
     "next page": laps(6, lambda n: [click("next"), browser(f"page {n}", action="snapshot")]),
     "snapshots between actions": laps(6, lambda n: [click(f"e{n}"), browser(PAGE, action="snapshot")]),

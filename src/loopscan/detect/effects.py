@@ -6,7 +6,7 @@ from typing import Any
 
 from loopscan.detect.shell import CODE_WRITES, HTTP_QUESTION, STRONGEST_FIRST, effect_of_command, unwrapped
 from loopscan.model.harness import Effect, Harness
-from loopscan.model.payloads import Json, dig, obj, string
+from loopscan.model.payloads import Json, dig, obj, parsed, string
 
 _VERBS_BY_EFFECT: dict[Effect, str] = {
     "read": "read get list search find grep glob view fetch snapshot screenshot status show describe query lookup ls "
@@ -26,6 +26,8 @@ _IDEMPOTENT_NOUNS = frozenset(
     | {"editor", "edit", "keys", "key"}
 )
 COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes", "CommandLine")
+DISPATCH_FIELDS = frozenset({"tool", "tool_name", "toolName", "tool_slug"})
+_PASSED_FIELDS = frozenset({"arguments", "args", "params", "parameters", "input"})
 _SUBCOMMAND = re.compile(r"[a-z_]{1,29}")
 
 
@@ -41,7 +43,18 @@ def shell_command(name: str, arguments: Any) -> str | None:
     return None
 
 
+def dispatched(name: str, arguments: Any) -> tuple[str, Any]:
+    """The call that a dispatcher passes on, as a tool that routes to MCP servers does. Any other call as it is."""
+    fields = obj(arguments)
+    if DISPATCH_FIELDS.isdisjoint(fields):
+        return name, arguments
+    names = [value for key, value in fields.items() if key in DISPATCH_FIELDS and isinstance(value, str)]
+    passed = [parsed(value) for key, value in fields.items() if key in _PASSED_FIELDS]
+    return (names[0], passed[0]) if names and passed else (name, arguments)
+
+
 def effect_of(name: str, arguments: Any, harness: Harness) -> Effect:
+    name, arguments = dispatched(name, arguments)
     if (unpack := harness.inner_calls.get(name)) and (inner := unpack(arguments)):
         effects = {_own_effect(*call, harness) for call in inner}
         return next(effect for effect in STRONGEST_FIRST if effect in effects)

@@ -17,6 +17,7 @@ _SUMMARIES: dict[_Way, str] = {
     "hook-stop": "ended when a hook stopped it before any reply",
     "ends-on-result": "ended on a tool result, with no reply",
 }
+_LONGEST_NARRATION = 200
 _ABANDONED_SECONDS = 300
 """A prompt that follows a result sooner than this may have been queued, or may have cut in."""
 
@@ -62,7 +63,8 @@ def _was_abandoned(index: int, case: Case) -> bool:
     run, call = runs[index], runs[index].calls[-1]
     if index + 1 == len(runs) or verdict_on(call, case.session.harness) not in ("ok", "failed"):
         return False
-    if any(marker.step > call.step for marker in run.markers):
+    # Some harnesses log a whole run as one message, with the answer beside the calls.
+    if any(marker.step > call.step for marker in run.markers) or len(run.turns[-1].text) >= _LONGEST_NARRATION:
         return False
     returned, prompted = epoch(call.result_time), epoch(runs[index + 1].time)
     return bool(returned and prompted and prompted - returned >= _ABANDONED_SECONDS)

@@ -1,5 +1,6 @@
 """Who or what began a run."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 from loopscan.model.events import Run, Trigger
@@ -22,7 +23,11 @@ def trigger_of(run: Run, harness: Harness) -> Trigger:
 
 
 def author_of(message: Payload, harness: Harness) -> Trigger:
-    head = head_of(message, HEAD)
+    return _author_of(head_of(message, HEAD), harness)
+
+
+@lru_cache(maxsize=1024)  # schedules send the same prompt all day, and several detectors ask
+def _author_of(head: str, harness: Harness) -> Trigger:
     return next((trigger for trigger, topic in _TOPICS.items() if harness.says(topic).within(head)), "person")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from loopscan.detect.effects import DISPATCH_FIELDS
 from loopscan.detect.errors import error_text
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.detect.verdict import verdict_on
@@ -15,8 +16,6 @@ from loopscan.model.payloads import obj, text_of
 _ALIASES = {"bash": "exec", "shell": "exec"}
 _DECORATION = r"(?s)^(?:functions?|tools?|default_api)[.:/_]|<\|.*|:\d+$"
 _NAME = r"[\w.$-]{1,120}"
-# Fields in which a dispatcher tool takes the name of the tool to run.
-_DISPATCH_FIELDS = ("tool", "tool_name", "toolName", "name", "id", "tool_slug")
 _NEAREST = 3
 _NEAR_ON_OFFER, _NEAR_OTHERWISE = 50, 70
 """Percent alike. A name that may not have been on offer has to be closer."""
@@ -56,7 +55,7 @@ def _refused_name(call: Call, harness: Harness) -> str | None:
     named = wording.named_tool(harness.says("unknown-tool").opens(text_of(call.result)))
     if named is not None and named.strip() in (call.name.strip(), call.name.rpartition(".")[2]):
         return call.name
-    if named and named in (obj(call.decoded_arguments()).get(field) for field in _DISPATCH_FIELDS):
+    if named and named in (obj(call.decoded_arguments()).get(field) for field in (*DISPATCH_FIELDS, "name", "id")):
         return named
     return None
 

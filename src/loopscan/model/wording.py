@@ -295,9 +295,9 @@ ACKNOWLEDGEMENT = Phrases(
     r"status\W{1,5}(?:ok|success)",
     prefix=r"\W{0,9}",
 )
-HTTP_ERROR = Phrases(
-    r"HTTP/[\d.]{1,3} [45]\d\d", r"\"(?:status|code|status_?code)\":\s?[45]\d\d\b", r"\"errors?\":\s?[\"{]\W?\w"
-)
+WRAPPED_ERROR = Phrases(r"error(?:(?<=iserror)\W{1,4}true|(?<=\"error)s?\\*\":\s?[\\\"{\[][\\\"{\[\s]{0,20}\w)")
+"""In JSON, also inside a string, as MCP clients often log a result."""
+HTTP_ERROR = WRAPPED_ERROR.plus((r"HTTP/[\d.]{1,3} [45]\d\d", r"\"(?:status|code|status_?code)\":\s?[45]\d\d\b"))
 EMPTY_RESULT = Phrases(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")
 OUTAGE = Phrases(
     r"\b50[234]\b", r"unavailable", r"bad gateway", r"connection (?:refused|reset)", r"ECONN(?:REFUSED|RESET)"

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from loopscan.detect.effects import COMMAND_FIELDS, effect_of, shell_command
+from loopscan.detect.effects import COMMAND_FIELDS, dispatched, effect_of, shell_command
 from loopscan.detect.loops.noise import digest, words_in
 from loopscan.detect.shell import without_plumbing
 from loopscan.model.harness import Effect, Harness
@@ -41,7 +41,9 @@ class Attempt(Struct, gc=False, array_like=True):
 
 
 def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) -> Attempt:
-    effect = "send" if is_among(name, settings.side_effect_tools) else effect_of(name, arguments, harness)
+    is_send = is_among(name, settings.side_effect_tools)
+    name, arguments = dispatched(name, arguments)
+    effect = "send" if is_send else effect_of(name, arguments, harness)
     fields, command = obj(arguments), shell_command(name, arguments)
     values = [str(arguments)] if arguments and not fields else []
     has_captions = command is not None or (effect != "send" and not _SUBJECTS.isdisjoint(fields))

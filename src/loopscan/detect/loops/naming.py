@@ -72,7 +72,7 @@ def _kind_and_summary(
     attempts = Counter((step.attempt.tool, step.attempt.key) for step in steps)
     names = list(dict.fromkeys(call.name for call in calls))
     tools = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-    one_message = ", all in one message" if calls[0].turn is calls[-1].turn else ""
+    one_message = ", within one message" if calls[0].turn is calls[-1].turn else ""
     if duplicates and len(attempts) == 1:
         sent = times(duplicates + 1)
         if main.outcome.launched:
@@ -104,6 +104,8 @@ def _kind_and_summary(
 def _ending(steps: list[Step], main: Step) -> str:
     if main.answer == "unrecorded":
         return "no recorded result"
+    if all(step.answer == "malformed" and not step.outcome.words for step in steps):
+        return "its arguments cut off at the output limit"
     failures = sum(step.failed for step in steps)
     noun = "error" if failures == len(steps) else "result"
     outcomes = len({step.outcome.key for step in steps})

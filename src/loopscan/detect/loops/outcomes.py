@@ -83,7 +83,7 @@ def _answer(call: Call, attempt: Attempt, verdict: Verdict, text: str, harness: 
     # A pipe hides a command's exit code, and many formats have no flag for errors.
     if verdict == "failed" or ((is_short or effect != "read") and _ends_in_a_crash(text)):
         return _failure(call, attempt, text, harness)
-    if effect == "send" and len(text) < 3 * _SHORT and wording.HTTP_ERROR.within(text):
+    if len(text) < 3 * _SHORT and (wording.HTTP_ERROR if effect == "send" else wording.WRAPPED_ERROR).within(text):
         return _failure(call, attempt, text, harness)
     if call.status == "running" or effect == "wait" or (is_short and harness.says("still-waiting").within(text)):
         return "waiting"
