@@ -142,11 +142,6 @@ def large_archive():
     return save_all({f"{n}.jsonl": writers.openclaw(loop(n % 5), session=str(n % 3400)) for n in range(3500)})
 
 
-def run_script(body):
-    save(f"import multiprocessing, os, sys, time\nfrom loopscan.ingest import read\n{body}\n", "script.py")
-    return subprocess.Popen([sys.executable, "script.py"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-
-
 def test_results_are_the_same_for_any_jobs_order_and_start_method(large_archive):
     expected = cli("audit", large_archive, "-j", "1", "--no-cache", "-f", "json").json
     assert len(expected["sessions"]) == 3400
@@ -157,31 +152,34 @@ def test_results_are_the_same_for_any_jobs_order_and_start_method(large_archive)
     assert loopscan.audit(backwards, jobs=2, cache=False).to_dict(with_rollup=True) == expected
 
 
-def sabotage(action):
-    return f"""
+def sabotaged_audit(action):
+    """Every process of the audit, however it is started, does this before it reads one of the files."""
+    patch = f"""
+import os, time
+from loopscan.ingest import read
 load = read.load
-def sabotaged(path, size):
-    if path.endswith("/77.jsonl"):
+def sabotaged(file, piped):
+    if (path := file.path).endswith("/77.jsonl"):
         {action}
-    return load(path, size)
+    return load(file, piped)
 read.load = sabotaged
-if __name__ == "__main__":
-    from loopscan.__main__ import main
-    sys.argv[1:] = "audit logs -j 2 --no-cache -f json".split()
-    main()
 """
+    folders = [str(save(patch, "patch/sitecustomize.py").parent.absolute()), *sys.path]
+    command = [sys.executable, "-m", "loopscan", "audit", "logs", "-j", "2", "--no-cache", "-f", "json"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
 
 
 @pytest.mark.parametrize(("action", "message"), [("os._exit(9)", "died"), ("os.remove(path)", "No such file")])
 def test_a_dead_worker_or_a_vanishing_file_costs_only_that_input(large_archive, action, message):
-    report = orjson.loads(run_script(sabotage(action)).communicate(timeout=120)[0])
+    report = orjson.loads(sabotaged_audit(action).communicate(timeout=120)[0])
     [problem] = report["problems"]
     assert problem["source"] == "logs/77.jsonl" and message in problem["message"]
     assert (report["files"]["read"], report["files"]["failed"]) == (3499, 1)
 
 
 def test_ctrl_c_does_not_wait_for_the_workers(large_archive):
-    process = run_script(sabotage("print('stuck', flush=True); time.sleep(600)"))
+    process = sabotaged_audit("print('stuck', flush=True); time.sleep(600)")
     assert process.stdout.readline() == b"stuck\n"
     process.send_signal(signal.SIGINT)
     assert (process.communicate(timeout=30)[1].strip(), process.returncode) == (b"", 130)

@@ -107,7 +107,7 @@ def test_an_odd_field_does_not_lose_its_line(old, new):
 )
 def test_a_file_that_is_no_log(data, seen):
     ran = cli("analyze", save(data, "logs/other"))
-    assert ran.code == 2 and seen in ran.words and "OpenClaw" in ran.words
+    assert ran.code == 2 and seen in ran.words and "`loopscan formats`" in ran.words
     save(writers.openclaw([User(), sh("ls")]), "logs/good")
     report = loopscan.analyze("logs")
     assert (report.complete, report.results.files.passed_over) == (True, 1)

@@ -8,40 +8,72 @@ from contextlib import suppress
 
 from loopscan.errors import LoopscanError
 
+_FAILED, _INTERRUPTED = 2, 130
+
 
 def main() -> None:
     gc.disable()  # a short-lived process that makes many objects, its imports too, and few cycles
-    if sys.argv[1:2] == ["hook"]:
+    if sys.argv[1:2] == ["hook"]:  # an agent waits for the answer, so it comes before any other import
         from loopscan.live.hooks.process import answer_if_event
 
         answer_if_event(sys.argv[2:])
-    for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    ended: list[SystemExit] = []
+    _prepare_streams()
+    ended: list[int] = []
     atexit.register(_leave_memory_to_the_system, ended)
-    from loopscan.cli import app
-
     try:
-        app(prog_name="loopscan")
-    except (LoopscanError, OSError) as error:
-        from loopscan.redact.redactor import inert
+        from loopscan.cli import app
 
-        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        print(f"error: {inert(message)}", file=sys.stderr)
-        sys.exit(2)
+        try:
+            app(prog_name="loopscan")
+        finally:
+            with suppress(BrokenPipeError):
+                sys.stdout.flush()
     except SystemExit as exit:
-        if exit.code == 130:  # Ctrl-C does not wait for requests that are under way
-            os._exit(130)
-        ended.append(exit)  # its traceback keeps the report alive
+        if exit.code == _INTERRUPTED:  # Ctrl-C does not wait for requests that are under way
+            os._exit(_INTERRUPTED)
+        if isinstance(exit.code, int):
+            ended.append(exit.code)
+        _kept.append(exit)
         raise
-
-
-def _leave_memory_to_the_system(ended: list[SystemExit]) -> None:
-    """Runs after every other exit handler. Python would go on to free a million objects one by one."""
-    if ended and isinstance(code := ended[0].code, int):
+    except Exception as error:  # Python's own code for this is 1, which here means a finding
         with suppress(OSError):
-            sys.stdout.flush()
-            os._exit(code)
+            _tell(error)
+        ended.append(_FAILED)
+        sys.exit(_FAILED)
+
+
+_kept: list[SystemExit] = []
+"""Its traceback keeps the report alive, which would otherwise be freed object by object."""
+
+
+def _prepare_streams() -> None:
+    """Output that was closed is treated like output that nobody reads."""
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="replace")
+
+
+def _tell(error: Exception) -> None:
+    from loopscan.redact.redactor import inert
+
+    if isinstance(error, OSError):
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+    elif isinstance(error, LoopscanError):
+        message = str(error)
+    else:
+        import traceback
+
+        print("Traceback (most recent call last):", file=sys.stderr)
+        traceback.print_tb(error.__traceback__)
+        message = f"loopscan failed ({type(error).__name__}); please report it as a bug"  # its text could quote a log
+    print(f"error: {inert(message)}", file=sys.stderr, flush=True)
+
+
+def _leave_memory_to_the_system(ended: list[int]) -> None:
+    """Runs after every other exit handler. Python would go on to free a million objects one by one."""
+    if ended:
+        os._exit(ended[0])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from loopscan.api.sources import StrPath
 from loopscan.detect.incident import Incident
 from loopscan.errors import LoopscanError
 from loopscan.explain.findings import examine
-from loopscan.ingest.discover import Piped, Unit
+from loopscan.ingest.files import Piped, Unit
 from loopscan.model.events import Session
 from loopscan.model.findings import Finding, worst_first
 from loopscan.model.payloads import Json

@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from loopscan.errors import LoopscanError
-from loopscan.ingest.containers.blobs import is_url
-from loopscan.ingest.discover import Piped
+from loopscan.ingest.containers.remote import is_url
+from loopscan.ingest.files import Piped
 
 StrPath = str | os.PathLike[str]
 Source = StrPath | Iterable[StrPath] | object

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from loopscan.ingest.containers.blobs import Data, load
+from loopscan.errors import Unreadable
 from loopscan.ingest.containers.text import as_utf8
-from loopscan.ingest.discover import File, side_files
+from loopscan.ingest.containers.window import Data
+from loopscan.ingest.discover import side_files
 from loopscan.ingest.document import Document
+from loopscan.ingest.files import File, load
 from loopscan.model.payloads import Json, loads, obj
 
 T = TypeVar("T")
@@ -35,8 +37,8 @@ class Context:
 
     def side_data(self, path: str) -> Data:
         try:
-            return as_utf8(self.members[path] if path in self.members else load(path, self.sides[path].size).data)
-        except OSError:
+            return as_utf8(self.members[path] if path in self.members else load(self.sides[path]).data)
+        except (OSError, Unreadable):
             return b""
 
     def side_parsed(self, path: str, parse: Callable[[bytes], T]) -> T:

@@ -1,7 +1,6 @@
 """Finds the files under the given paths and groups them into units, by name alone and without opening them."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from functools import cache
@@ -10,14 +9,16 @@ from stat import S_ISDIR, S_ISREG
 
 from msgspec import Struct
 
-from loopscan.errors import LoopscanError
-from loopscan.ingest.containers.blobs import filesystem, is_url
-from loopscan.ingest.layout import Layout, Layouts, above, split
+from loopscan.errors import Unreadable
+from loopscan.ingest.containers import remote
+from loopscan.ingest.files import File, Piped, Unit, local_file
+from loopscan.ingest.layout import Layouts, split
 from loopscan.ingest.registry import formats
 from loopscan.model.payloads import storable
 from loopscan.model.problems import PassedOver, Problem
 
 STDIN = "<stdin>"
+BY_NAME = "its name is not a log's"
 
 _NEVER_LOGS = frozenset(
     "py pyc pkl pickle md rst html css js ts tsx png jpg jpeg gif webp svg pdf mp3 mp4 wav so parquet csv tsv toml "  # noqa: SIM905
@@ -27,40 +28,8 @@ _SKIPPED_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 _NAME = attrgetter("name")
 
 
-class File(Struct, frozen=True, order=True, gc=False):
-    path: str
-    size: int
-    state: int | str
-    """With the size and `changed`, differs whenever the content may differ."""
-    changed: int = 0
-    """When, in nanoseconds."""
-
-
-Listed = tuple[File, str, str]
-"""With its folder and name."""
-
-
-class Unit(Struct, gc=False):
-    """Files that must be read together, such as a transcript and its backups."""
-
-    files: list[File]
-    sides: list[File]
-    """Files that only describe those, such as an index."""
-    named: bool = False
-    """The user named the file, so it is a problem if it is no log."""
-    piped: bytes | None = None
-
-    @property
-    def size(self) -> int:
-        files = self.files
-        return files[0].size if len(files) == 1 else sum([file.size for file in files])
-
-
-class Piped(Struct, frozen=True):
-    """A log that is in memory."""
-
-    name: str
-    data: bytes
+class Guessed(str):
+    """A path where a harness keeps its logs. Nobody named it, so it need not be a log."""
 
 
 class Discovery(Struct):
@@ -74,74 +43,39 @@ def discover(given: Sequence[str | Piped]) -> Discovery:
     paths = [each for each in given if isinstance(each, str)]
     for each in given:
         if isinstance(each, Piped):
-            walk._add_piped(each.name, each.data)
+            walk.add_piped(each.name, each.data)
     # Folders come first, so that the result does not depend on the order of overlapping paths.
     for path in sorted(set(paths), key=lambda path: (not os.path.isdir(path), path)):
         try:
             walk.add(path)
-        except OSError as error:
-            walk.fail(path, error)
-    walk.found.units = sorted(walk.units.values(), key=lambda unit: unit.files[0].path)
-    if named := [unit for unit in walk.found.units if unit.named]:  # `sessions/*` names the index too
-        sides = {side.path for unit in named for side in unit.sides}
-        for unit in named:
-            unit.named = unit.files[0].path not in sides
+        except (OSError, Unreadable) as error:
+            walk.fail(remote.without_credentials(path) if remote.is_url(path) else path, error)
+    walk.found.units = units = sorted(walk.units.values(), key=lambda unit: unit.files[0].path)
+    if sides := {side.path for unit in units for side in unit.sides}:
+        for unit in units:
+            if unit.files[0].path in sides:  # `sessions/*` names the index too
+                unit.named, unit.is_side = False, True
     return walk.found
-
-
-def merge(units: list[Unit]) -> Unit:
-    return Unit(
-        sorted(file for unit in units for file in unit.files),
-        sorted({side for unit in units for side in unit.sides}),
-        False,
-        next((unit.piped for unit in units if unit.piped is not None), None),
-    )
 
 
 @cache
 def layouts() -> Layouts:
-    return Layouts([*(format.layout for format in formats() if format.layout), *_MOVING])
-
-
-def _jsonl_unit(folder: str, name: str) -> str | None:
-    return f"{folder}{name.partition('.jsonl')[0].partition('.checkpoint.')[0]}.jsonl" if ".jsonl" in name else None
-
-
-def _events_unit(folder: str, name: str) -> str | None:
-    if folder.endswith(("events/", "event_cache/")) and (name[0].isdigit() or name.startswith("event-")):
-        return above(folder) + "events/"
-    return folder + "events/" if re.fullmatch(r"event-\d{5,}-[\w-]+\.json", name) else None
-
-
-_MOVING = (
-    Layout(
-        marks=(".jsonl",),
-        unit=_jsonl_unit,
-        sides=lambda folder, name: (
-            folder + "sessions.json",
-            f"{folder}{name.partition('.jsonl')[0]}.trajectory.jsonl",
-        ),
-        not_logs=(".trajectory.jsonl",),
-    ),
-    Layout(
-        marks=("events/", "event_cache/", "event-"),
-        unit=_events_unit,
-        sides=lambda folder, name: [above(folder) + "base_state.json"] if name.startswith("event-") else [],
-    ),
-    Layout(
-        marks=("trajectory.",),
-        sides=lambda folder, name: [above(folder) + "result.json"] if name.startswith("trajectory.") else [],
-    ),
-)
+    return Layouts(format.layout for format in formats() if format.layout)
 
 
 def side_files(path: str) -> list[str]:
     """Where the files that describe this one would be."""
-    return [*layouts().place(*split(path.replace(os.sep, "/")))[1], path + "-wal"]
+    return _place(path)[1]
 
 
-def _local_file(path: str, stat: os.stat_result) -> File:
-    return File(path, stat.st_size, stat.st_ino << 64 ^ stat.st_mtime_ns, stat.st_ctime_ns)
+def _place(path: str) -> tuple[str, list[str]]:
+    key, sides = layouts().place(*split(path.replace(os.sep, "/")))
+    sides.append(path + "-wal")
+    return key, sides
+
+
+def is_never_a_log(path: str) -> bool:
+    return path.rpartition(".")[2] in _NEVER_LOGS or path.endswith(layouts().not_logs)
 
 
 class _Walk:
@@ -149,23 +83,46 @@ class _Walk:
         self.found = Discovery()
         self.units: dict[str, Unit] = {}
         self._seen: set[tuple[int, int]] = set()
+        self._unopened: dict[tuple[int, int], File] = {}
 
     def fail(self, path: str, error: Exception) -> None:
         self.found.problems.append(Problem(storable(path), None, getattr(error, "strerror", None) or str(error)))
 
     def add(self, path: str) -> None:
         if path == "-":
-            self._add_piped(STDIN, sys.stdin.buffer.read())
-        elif is_url(path):
-            self._add_remote(path)
+            if sys.stdin is None:
+                raise Unreadable("standard input is closed")
+            self.add_piped(STDIN, sys.stdin.buffer.read())
+        elif remote.is_web(path):
+            self.add_piped(remote.without_credentials(path), remote.download(path))
+        elif remote.is_url(path):
+            files = [File(*each) for each in remote.listing(path)]
+            self._add_listing(files, named=[file.path for file in files] == [path])
         elif os.path.isdir(path):
-            self._add_folder(path)
+            self._add_folder(str(path))
         elif not os.path.isfile(path):  # a pipe, as from <(command), can be read only once
             with open(path, "rb") as pipe:
-                self._add_piped(path, pipe.read())
-        elif self._is_new(stat := os.stat(path)):
-            sides = [_local_file(side, os.stat(side)) for side in side_files(path) if os.path.isfile(side)]
-            self._group(_local_file(path, stat), *os.path.split(path), sides).named = True
+                self.add_piped(path, pipe.read())
+        else:
+            self._add_file(str(path), named=not isinstance(path, Guessed))
+
+    def add_piped(self, name: str, data: bytes) -> None:
+        while name in self.units:  # links that differ only in their query
+            name += "+"
+        self.units[name] = Unit([File(name, len(data), "")], [], True, data)
+
+    def _add_file(self, path: str, named: bool) -> None:
+        stat, base = os.stat(path), _base_of(path)
+        if not self._is_new(stat):  # a folder holds it too
+            if (known := self._unopened.pop((stat.st_dev, stat.st_ino), None)) is None:
+                if named and (unit := self.units.get(_place(path)[0])):
+                    unit.named = True
+                return
+            self.found.passed_over.remove(PassedOver(storable(known.path), BY_NAME))
+        key, places = _place(path)
+        places[-1] = os.path.realpath(path) + "-wal" if os.path.islink(path) else places[-1]
+        sides = [local_file(side, os.stat(side), _base_of(side)) for side in places if os.path.isfile(side)]
+        self._group(key, local_file(path, stat, base), sides).named = named
 
     def _is_new(self, stat: os.stat_result) -> bool:
         """False for a link to something already seen, which also ends link cycles."""
@@ -174,30 +131,31 @@ class _Walk:
         self._seen.add(identity)
         return True
 
-    def _add_piped(self, name: str, data: bytes) -> None:
-        self.units[name] = Unit([File(name, len(data), "")], [], True, data)
-
-    def _group(self, file: File, folder: str, name: str, sides: list[File]) -> Unit:
-        key = layouts().place(*split(file.path))[0]
+    def _group(self, key: str, file: File, sides: list[File]) -> Unit:
         unit = self.units.get(key)
         if unit is None:
             unit = self.units[key] = Unit([file], sides)
         else:
             unit.files.append(file)
+            if sides:
+                unit.sides += [side for side in sides if side not in unit.sides]
         return unit
 
-    def _add_listing(self, listing: list[Listed]) -> None:
-        describing = {file.path: file for file, _, _ in listing}
-        for file, folder, name in listing:
-            if name.rpartition(".")[2] in _NEVER_LOGS or file.path.endswith(layouts().not_logs):
-                self.found.passed_over.append(PassedOver(storable(file.path), "its name is not a log's"))
+    def _add_listing(self, files: list[File], named: bool = False) -> None:
+        by_path = {file.path: file for file in files}
+        for file in files:
+            if not named and is_never_a_log(file.path):
+                self._pass_over(file.path, BY_NAME)
             else:
-                sides = [describing[side] for side in side_files(file.path) if side in describing]
-                self._group(file, folder, name, sides)
+                key, sides = _place(file.path)
+                self._group(key, file, [by_path[side] for side in sides if side in by_path]).named = named
+
+    def _pass_over(self, path: str, reason: str) -> None:
+        self.found.passed_over.append(PassedOver(storable(path), reason))
 
     def _add_folder(self, top: str) -> None:
-        listing: list[Listed] = []
-        folders = [top]
+        files: list[File] = []
+        folders, base = [top], _base_of(top)
         while folders:
             folder = folders.pop()
             try:
@@ -208,29 +166,24 @@ class _Walk:
             inner = []
             for entry in entries:
                 try:
-                    if S_ISREG((stat := entry.stat()).st_mode):
-                        if self._is_new(stat):
-                            listing.append((_local_file(entry.path, stat), folder, entry.name))
-                    elif S_ISDIR(stat.st_mode) and entry.name not in _SKIPPED_FOLDERS:
-                        inner.append(entry.path)
+                    stat = entry.stat()
                 except OSError as error:
                     self.fail(entry.path, error)
+                    continue
+                if S_ISREG(stat.st_mode):
+                    if self._is_new(stat):
+                        files.append(local_file(entry.path.replace(os.sep, "/"), stat, base))
+                        if is_never_a_log(entry.path):
+                            self._unopened[stat.st_dev, stat.st_ino] = files[-1]
+                elif not S_ISDIR(stat.st_mode):
+                    self._pass_over(entry.path, "a pipe, socket or device")
+                elif entry.name in _SKIPPED_FOLDERS:
+                    self._pass_over(entry.path, "a folder of code, which is searched only if it is named")
+                else:
+                    inner.append(entry.path)
             folders += reversed(inner)  # so that they are taken in order
-        self._add_listing(listing)
+        self._add_listing(files)
 
-    def _add_remote(self, url: str) -> None:
-        listing: list[Listed] = []
-        try:
-            system, inner = filesystem(url)
-            for name, info in sorted(system.find(inner, detail=True).items()):
-                path = system.unstrip_protocol(name)
-                folder, _, own_name = path.rpartition("/")
-                listing.append((File(path, info["size"], str(system.ukey(name))), folder, own_name))
-        except LoopscanError:
-            raise
-        except Exception as error:  # each store's client has error types of its own
-            self.fail(url, error)
-            return
-        if not listing:
-            self.fail(url, FileNotFoundError("nothing found there"))
-        self._add_listing(listing)
+
+def _base_of(path: str) -> str:
+    return "" if os.path.isabs(path) else os.path.join(os.getcwd(), "")

@@ -1,4 +1,4 @@
-"""What containers hand to dialects: numbered JSON records from one source."""
+"""What containers hand to readers: numbered JSON records from one source."""
 
 import io
 import re
@@ -11,9 +11,11 @@ import msgspec
 import orjson
 from msgspec.json import Decoder
 
+from loopscan.ingest.containers.blobs import Blob
+from loopscan.ingest.containers.marks import is_part_of_a_log
 from loopscan.ingest.limits import RECORD_BYTES
 from loopscan.model.events import Origin
-from loopscan.model.payloads import Buffer, Json, loads
+from loopscan.model.payloads import Buffer, Json, loads, obj
 from loopscan.model.problems import Problem
 
 T = TypeVar("T")
@@ -24,10 +26,10 @@ Records = Iterable[tuple[int, Buffer]]
 Block = tuple[int, int, Buffer]
 """Whole lines: the number of the first, how many there are, and their bytes."""
 
-_RECORDS_TO_SNIFF = 200
+RECORDS_TO_SNIFF = 200
 _PROBLEMS_LISTED = 20
 _ODD_FIELDS = 32
-_FENCE_OR_PROMPT = re.compile(rb"```\w*$|\$(?: |$)")
+_FENCE_OR_PROMPT = rb"```\w*$|==> .* <==$|(?:\(\S+\) )?(?:\[?[\w.-]+@[^\"{]*[$#%]|PS [^\"{]*>|\$)(?: |$)"
 _ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
 
 
@@ -57,7 +59,19 @@ class Shape(Generic[T]):
 class Document:
     """`records` may be called more than once, and starts from the top each time."""
 
-    __slots__ = ("_broken", "_first", "blocks", "hints", "noisy", "origin", "problems", "proof", "records", "size")
+    __slots__ = (
+        "blocks",
+        "first",
+        "hints",
+        "lines",
+        "noisy",
+        "origin",
+        "problems",
+        "proof",
+        "records",
+        "refused",
+        "size",
+    )
 
     def __init__(self, origin: Origin, records: Callable[[], Records], size: int, problems: list[Problem]) -> None:
         self.origin = origin
@@ -66,39 +80,43 @@ class Document:
         self.problems = problems
         self.blocks: Callable[[], Iterable[Block]] | None = None
         """For JSON lines: the same records, many at a time."""
+        self.lines: Blob | None = None
+        """For JSON lines: their bytes."""
         self.hints: Json = {}
         """What the container knows beyond the records, such as a database's session id."""
         self.proof: Json = {}
-        """The record by which the dialect was recognised."""
+        """The record by which the format was recognised."""
         self.noisy = False
-        """Set by dialects that are captured from a terminal, where other output between records is normal."""
-        self._first: tuple[int, Any] | None = None
-        self._broken = 0
+        """Set by readers of logs that are captured from a terminal, where other output between records is normal."""
+        self.first: tuple[int, Any] | None = None
+        """The first record, if it has been parsed. A whole-file record is the costly one to parse again."""
+        self.refused: list[int] = []
+        """The positions of what was not understood."""
 
-    def head(self, most: int | None = _RECORDS_TO_SNIFF) -> Iterator[Json]:
-        """The first objects, for recognising the dialect."""
-        for at, record in islice(self.records(), most):
-            if self._first and self._first[0] == at:
-                value = self._first[1]
+    def head(self, most: int | None = RECORDS_TO_SNIFF) -> Iterator[Json]:
+        """The first objects, for recognising the format."""
+        for number, (at, record) in enumerate(islice(self.records(), most)):
+            if self.first and not number:
+                value = self.first[1]
             else:
                 try:
                     value = self._parse(record)
                 except ValueError:
                     continue
-                # A whole-file record is the costly one to parse again.
-                self._first = self._first or (at, value)
+                self.first = self.first if number else (at, value)
             if isinstance(value, list):
                 value = value[0] if value else None
             if isinstance(value, dict):
                 yield value
 
     def values(self) -> Iterator[tuple[int, Any]]:
-        first, self._first = self._first, None
+        first, self.first = self.first, None
         for at, record in self.records():
             try:
-                yield first if first and first[0] == at else (at, self._parse(record))
+                yield first or (at, self._parse(record))
             except ValueError as error:
-                self._report(at, record, error)
+                self.report(at, record, error)
+            first = None
 
     def objects(self) -> Iterator[tuple[int, Json]]:
         return ((at, value) for at, value in self.values() if isinstance(value, dict))
@@ -112,7 +130,7 @@ class Document:
     def part(self, records: list[tuple[int, Buffer]]) -> "Document":
         """The same document with only these records."""
         part = Document(self.origin, records.copy, self.size, self.problems)
-        part.hints = self.hints
+        part.hints, part.proof, part.noisy = self.hints, self.proof, self.noisy
         return part
 
     def _decoded_at_once(self, block: Block, shape: Shape[T]) -> Iterable[tuple[int, T]]:
@@ -147,15 +165,15 @@ class Document:
                         break
             raise ValueError("not a record of this format")
         except (ValueError, TypeError) as error:
-            self._report(at, record, error)
+            self.report(at, record, error)
             return None
 
     def unread(self, at: int | None, cause: str) -> None:
         """Something that may hold a turn or a call was not understood, so the scan is incomplete."""
-        self._broken += 1
-        if self._broken <= _PROBLEMS_LISTED:
+        self.refused.append(at or 0)
+        if len(self.refused) <= _PROBLEMS_LISTED:
             self.problem(at, cause)
-        elif self._broken == _PROBLEMS_LISTED + 1:
+        elif len(self.refused) == _PROBLEMS_LISTED + 1:
             self.problem(at, "more unreadable records follow; they are not listed")
 
     def problem(self, at: int | None, message: str, fatal: bool = True) -> None:
@@ -170,9 +188,10 @@ class Document:
             raise ValueError(f"larger than the limit of {RECORD_BYTES >> 30} GiB a record")
         return loads(record)
 
-    def _report(self, at: int, record: Buffer, error: Exception) -> None:
+    def report(self, at: int, record: Buffer, error: Exception) -> None:
         start = bytes(record[:80]).strip()
-        if not start or _FENCE_OR_PROMPT.match(start) or (self.noisy and not start.startswith(b'{"')):
+        is_noise = (self.noisy and not start.startswith(b'{"')) or re.match(_FENCE_OR_PROMPT, start)
+        if not (start or bytes(record).strip()) or (is_noise and not is_part_of_a_log(record)):
             return
         if self.origin.unit == "line" and start.startswith(b"{") and self._is_cut_last_line(at, record):
             self.problem(at, "the last line is half written; everything before it was read", fatal=False)
@@ -181,9 +200,18 @@ class Document:
         self.unread(at, f"unreadable record ({getattr(error, 'msg', error)})")
 
     def _is_cut_last_line(self, at: int, record: Buffer) -> bool:
-        if self._broken > _PROBLEMS_LISTED or len(record) > RECORD_BYTES or not _breaks_off(record):
+        if len(self.refused) > _PROBLEMS_LISTED or len(record) > RECORD_BYTES or not _breaks_off(record):
             return False
         return not any(later > at and bytes(rest[:80]).strip() for later, rest in self.records())
+
+
+def first_object(record: Buffer) -> Json:
+    """The record, or the first element if it is an array. Empty for anything else."""
+    try:
+        value = loads(record) if bytes(record[:80]).lstrip()[:1] in (b"{", b"[") else None
+    except ValueError:
+        return {}
+    return obj(value[0] if isinstance(value, list) and value else value)
 
 
 def _breaks_off(record: Buffer) -> bool:

@@ -58,10 +58,14 @@ class Format:
     """Divides a unit's documents among readers. Copies of one session must go to the same one."""
     begins: Callable[[Json], bool] | None = None
     """Whether a record is the first of a log, as a header or a whole run is. Logs joined in one file are cut there."""
+    begins_mark: bytes = b""
+    """Bytes that every such record holds and few others do. They spare parsing each record to find the cuts."""
     layout: Layout | None = None
     store: Store | None = None
     appends: bool = False
     """The harness only adds lines to a log, so a growing one can be followed without reading it again."""
+    only_named: bool = False
+    """It repeats what other logs hold, as an export does, so it is read only if the user names the file."""
     variants: Mapping[str, str] = field(default_factory=dict)
     """Further ids that its sessions may carry, with their labels."""
     harness: Harness = UNKNOWN
@@ -69,6 +73,8 @@ class Format:
     """Any program may stand behind such a log, so the messages of all harnesses are looked for in it."""
     locations: Callable[[], Mapping[Path, tuple[str, ...]]] = dict
     """Each folder that the harness uses on this machine, with globs for the logs in it and not its credentials."""
+    is_general: bool = False
+    """It also recognises some records of other formats, such as bare messages."""
 
 
 class _AtOnce:

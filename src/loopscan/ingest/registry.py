@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
 
 from loopscan.ingest.format import Format
 from loopscan.model.harness import UNKNOWN, Harness
@@ -61,6 +63,11 @@ def _load(module: str) -> Format:
 
 
 @cache
+def rank_of(format: Format) -> int:
+    return next(rank for rank, other in enumerate(formats()) if other is format)
+
+
+@cache
 def label_of(id: str) -> str:
     format = _with_id(id)
     return format.variants.get(id, format.label) if format else "unknown format"
@@ -76,3 +83,25 @@ def harness_of(id: str) -> Harness:
 
 def _with_id(id: str) -> Format | None:
     return next((format for format in formats() if id == format.id or id in format.variants), None)
+
+
+class Listed(NamedTuple):
+    label: str
+    ids: list[str]
+    locations: list[str]
+
+
+def listed() -> list[Listed]:
+    """The formats by their labels, with the home folder written as `~`."""
+    by_label: dict[str, Listed] = {}
+    for format in formats():
+        for id, label in {format.id: format.label, **format.variants}.items():
+            ids = by_label.setdefault(label, Listed(label, [], [])).ids
+            ids += [] if id in ids else [id]
+        locations = by_label[format.label].locations
+        locations += [place for place in map(_from_home, format.locations()) if place not in locations]
+    return sorted(by_label.values(), key=lambda each: each.label.lower())
+
+
+def _from_home(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)

@@ -13,7 +13,7 @@ from loopscan.detect.triggers import trigger_of
 from loopscan.detect.verdict import Verdict, verdict_on
 from loopscan.errors import LoopscanError
 from loopscan.explain.evidence import calls_before
-from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.files import File, Unit
 from loopscan.ingest.formats import excerpt as lines
 from loopscan.ingest.read import UnitReader
 from loopscan.ingest.registry import formats, harness_of

@@ -6,28 +6,33 @@ and entries for logs that are gone fall out by themselves.
 
 import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 from xxhash import xxh3_128_digest
 
-from loopscan.ingest.discover import Unit
+from loopscan.errors import LoopscanError
+from loopscan.ingest.files import Rows, Unit
 from loopscan.model.payloads import Buffer
 from loopscan.model.settings import Settings
+from loopscan.outputs import replacing
 
 _UNUSED_SECONDS = 30 * 86400
 _SETTLED_NS = 20_000_000
 """File times advance in ticks. A file written within the last tick could change again and look the same."""
 
 
-_ENTRIES = msgpack.Decoder(list[tuple[bytes, memoryview]])
-"""Each unit's key and result."""
-_BRIEF = b"-"
-"""Ends the key of a result whose findings lack their stories."""
-_ARRAY_32 = b"\xdd"
-"""Opens a MessagePack array. With its length known only at the end, entries can be packed as they come."""
+class Entry(Struct, gc=False, array_like=True):
+    stamp: bytes
+    """Of the sizes and times of the unit's files. Empty if they were too new to be trusted."""
+    digest: bytes
+    """Of the content, if the unit is a piece of a file."""
+    has_stories: bool
+    result: bytes
+
+
+_ENTRIES = msgpack.Decoder(dict[bytes, Entry])
 
 
 def _folder() -> Path:
@@ -47,70 +52,72 @@ def _code_state() -> list[tuple[str, int, int]]:
 
 
 def _key(unit: Unit) -> bytes:
-    text = "named" if unit.named else ""
-    for file in unit.files + unit.sides:
-        text += f"\0{file.path}\0{file.size} {file.state} {file.changed}"
+    """A piece keeps its key while its file grows, or the write-ahead log beside it does."""
+    text: str = unit.expected
+    for file in unit.files:
+        text += f"\0{file.path}"
+        if piece := file.piece:
+            text += f"\0{piece.session if isinstance(piece, Rows) else piece.start}"
+    for side in unit.sides:
+        text += "" if side.path.endswith("-wal") else repr(side)
     return xxh3_128_digest(text.encode(errors="surrogatepass"))
 
 
 class Cache:
     def __init__(self, paths: list[str], settings: Settings) -> None:
-        self._opened = time.time_ns()
+        self._settled = time.time_ns() - _SETTLED_NS
         name = xxh3_128_digest(msgpack.encode([os.fsencode(os.getcwd()), sorted(map(os.fsencode, paths)), settings]))
         self._file = _folder() / f"{name.hex()}.audit"
         self._version = repr(_code_state()).encode(errors="replace")
         self._old = self._load()
-        """The stored entries that no unit has asked for yet."""
-        self._entries, self._count, self._is_changed = bytearray(), 0, False
-        self._pack = msgpack.Encoder().encode_into
+        self._new: dict[bytes, Entry] = {}
+        self._is_changed = False
 
-    def hits(self, units: list[Unit], stories: bool) -> Iterator[tuple[int, memoryview]]:
-        """The index and stored result of each unit that has not changed."""
-        for index, unit in enumerate(units if self._old else ()):
-            key = _key(unit)
-            if not stories and key not in self._old:
-                key += _BRIEF
-            if (result := self._old.pop(key, None)) is not None:
-                self._add(key, result)
-                yield index, result
+    def get(self, unit: Unit, stories: bool) -> tuple[Entry | None, bool]:
+        """The unit's earlier result, and whether its files are as they were. If not, its digest may still match."""
+        if not self._old or (entry := self._old.get(key := _key(unit))) is None or (stories and not entry.has_stories):
+            return None, False
+        is_current = entry.stamp == self._stamp(unit) != b""
+        if is_current:
+            self._new[key] = entry
+        return entry, is_current
 
-    def put(self, unit: Unit, result: bytes, is_whole: bool) -> None:
-        for file in unit.files + unit.sides:
-            if self._opened - file.changed <= _SETTLED_NS:
-                return
+    def put(self, unit: Unit, result: bytes, digest: bytes, has_stories: bool) -> None:
         if unit.piped is None:
+            self._new[_key(unit)] = Entry(self._stamp(unit), digest, has_stories, result)
             self._is_changed = True
-            self._add(_key(unit) + (b"" if is_whole else _BRIEF), result)
 
-    def _add(self, key: bytes, result: Buffer) -> None:
-        self._pack((key, result), self._entries, -1)
-        self._count += 1
+    def _stamp(self, unit: Unit) -> bytes:
+        text = ""
+        for file in unit.files + unit.sides:
+            if file.changed >= self._settled:
+                return b""
+            text += f"{file.size} {file.state} {file.changed}\0"
+        return xxh3_128_digest(text.encode(errors="surrogatepass"))
 
     def save(self) -> None:
         """A cache that cannot be written only costs time."""
-        with suppress(OSError):
-            if not (self._is_changed or self._old):
+        with suppress(OSError, LoopscanError):
+            if not self._is_changed and len(self._new) == len(self._old):
                 os.utime(self._file)
                 return
             folder = self._file.parent
             folder.mkdir(0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
-            body = self._entries
-            body[:0] = _ARRAY_32 + self._count.to_bytes(4)
-            draft = self._file.with_suffix(f".{os.urandom(6).hex()}.audit")
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.writelines((self._checksum(body), body))
-            draft.replace(self._file)
+            body = msgpack.encode(self._new)
+            with replacing(self._file) as draft:
+                draft.chmod(0o600)
+                draft.write_bytes(self._checksum(body) + body)
             for other in folder.glob("*.audit"):
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     other.unlink()
 
-    def _checksum(self, body: bytearray | memoryview) -> bytes:
+    def _checksum(self, body: Buffer) -> bytes:
         return xxh3_128_digest(xxh3_128_digest(body) + self._version)
 
-    def _load(self) -> dict[bytes, memoryview]:
+    def _load(self) -> dict[bytes, Entry]:
         with suppress(OSError, ValueError):
             data = memoryview(self._file.read_bytes())
             if data[:16] == self._checksum(data[16:]):
-                return dict(_ENTRIES.decode(data[16:]))
+                return _ENTRIES.decode(data[16:])
         return {}

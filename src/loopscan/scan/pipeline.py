@@ -2,24 +2,27 @@
 
 Each unit is first read on its own. Units that turn out to share a session, such as copies under other names, are then
 read again together. That costs the few copies a second reading and spares every other file a first look.
+A large file of many sessions is treated like a folder: its pieces are units.
 """
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 
 import msgspec
 from msgspec import msgpack
 
 from loopscan.detect.registry import enabled
-from loopscan.ingest.discover import Piped, Unit, discover, merge
+from loopscan.ingest.discover import discover
+from loopscan.ingest.files import Piped, Unit, merge
+from loopscan.ingest.pieces import as_units, share_a_database
 from loopscan.model.problems import FileCounts
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.outputs import Inputs
 from loopscan.redact.redactor import Redactor
-from loopscan.scan.cache import Cache
+from loopscan.scan.cache import Cache, Entry
 from loopscan.scan.server_logs import explain_dumps
 from loopscan.scan.shard import UnitResult, collector_paused, failed_unit, scan_shard
 from loopscan.scan.workers import Workers
@@ -32,10 +35,6 @@ def scan(
 ) -> tuple[Results, list[Unit]]:
     """The results, and the units from which a session can be read again. See `explained` for `stories`."""
     enabled(settings)  # refuses a misspelt detector before any work is done
-    if workers.cluster:  # the workers have a working directory of their own
-        paths = [
-            path if isinstance(path, Piped) or "://" in path or path == "-" else os.path.abspath(path) for path in paths
-        ]
     cache = (
         Cache([path for path in paths if isinstance(path, str)], settings)
         if use_cache and settings.redact != "none"
@@ -46,6 +45,8 @@ def scan(
         found = discover(paths)
         units = found.units
         results = scan_units(units)
+        if any(result.pieces for result in results):
+            units, results = _with_pieces(units, results, scan_units)
         if groups := _linked(results):
             merged = [merge([units[index] for index in group]) for group in groups]
             for group, unit, result in zip(groups, merged, scan_units(merged), strict=True):
@@ -75,22 +76,45 @@ def inputs_of(results: Results, units: list[Unit]) -> Inputs:
     return inputs
 
 
+def _with_pieces(
+    units: list[Unit], results: list[UnitResult], scan_units: Callable[[list[Unit]], list[UnitResult]]
+) -> tuple[list[Unit], list[UnitResult]]:
+    """Each file that was divided is followed by its pieces."""
+    divided = [
+        as_units(unit, result.pieces) if result.pieces else [] for unit, result in zip(units, results, strict=True)
+    ]
+    answers = iter(scan_units([piece for pieces in divided for piece in pieces]))
+    all_units, all_results = [], []
+    for unit, result, pieces in zip(units, results, divided, strict=True):
+        all_units += [unit, *pieces]
+        all_results += [result, *islice(answers, len(pieces))]
+    return all_units, all_results
+
+
 def _scan_units(
     units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, stories: bool
 ) -> list[UnitResult]:
     """Each result is decoded as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
-    for index, stored in cache.hits(units, stories) if cache else ():
-        results[index] = result = _DECODER.decode(stored)
-        result.files.cached = result.files.read
+    earlier: dict[int, Entry] = {}
+    for index, unit in enumerate(units):
+        entry, is_current = cache.get(unit, stories) if cache else (None, False)
+        if entry and is_current:
+            results[index] = result = _DECODER.decode(entry.result)
+            result.files.cached = result.files.read
+        elif entry and entry.digest:
+            earlier[index], unit.known = entry, entry.digest
     missing = [index for index, result in enumerate(results) if result is None]
+    unread = [units[index] for index in missing]
     work = partial(scan_shard, settings=settings, stories=stories)
-    for place, encoded in workers.run(work, [units[i] for i in missing], [units[i].size for i in missing]):
+    for place, encoded in workers.run(work, unread, [unit.size for unit in unread], share_a_database(unread)):
         index = missing[place]
+        has_stories = stories if encoded else earlier[index].has_stories
+        encoded = encoded or earlier[index].result
         results[index] = result = _DECODER.decode(encoded)
-        # A failure may be the moment's: a permission, a lock, a missing extra.
-        if cache and not (result.problems and any(problem.line is None for problem in result.problems)):
-            cache.put(units[index], encoded, stories or not any(session.findings for session in result.sessions))
+        if cache and not result.may_recover:
+            has_stories = has_stories or not any(session.findings for session in result.sessions)
+            cache.put(units[index], encoded, result.digest, has_stories)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 

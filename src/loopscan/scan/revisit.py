@@ -1,13 +1,18 @@
 """Reads scanned sessions again, for what needs more than their findings: pages, excerpts, replays, exports."""
 
 import gc
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from loopscan.errors import LoopscanError
-from loopscan.ingest.discover import Unit
-from loopscan.ingest.read import UnitReader
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC
+from loopscan.ingest.files import File, Span, Unit, local_file
+from loopscan.ingest.pieces import share_a_database
+from loopscan.ingest.read import Shared, UnitReader
 from loopscan.model.events import Session
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
@@ -20,8 +25,8 @@ _Wanted = tuple[Unit, list[SessionResult]]
 
 
 def revisit(results: Sequence[SessionResult], units: list[Unit]) -> Iterator[tuple[Session, SessionResult]]:
-    for wanted in _by_unit(results, units):
-        yield from _sessions(wanted)
+    """Raises if a log is gone or no longer holds its session."""
+    return ((session, result) for session, result, _ in _sessions(_by_unit(results, units)))
 
 
 def revisit_all(visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers) -> list[R]:
@@ -41,7 +46,8 @@ def revisit_in_parts(
 
 
 def _in_parallel(work: Work[_Wanted, list[R]], wanted: list[_Wanted], workers: Workers, effort: int) -> list[R]:
-    answers = dict(workers.run(work, wanted, [unit.size * effort for unit, _ in wanted]))
+    units = [unit for unit, _ in wanted]
+    answers = dict(workers.run(work, wanted, [unit.size * effort for unit in units], share_a_database(units)))
     for index, (unit, _) in enumerate(wanted):
         if index not in answers:
             raise LoopscanError(f"{unit.files[0].path}: the worker process died while reading this input")
@@ -55,14 +61,55 @@ def _by_unit(results: Sequence[SessionResult], units: list[Unit]) -> list[_Wante
     return [(units[index], members) for index, members in grouped.items()]
 
 
-def _sessions(wanted: _Wanted) -> Iterator[tuple[Session, SessionResult]]:
-    unit, results = wanted
-    by_place = {result.place: result for result in results}
-    for place, session in enumerate(UnitReader(unit).open().sessions()):
-        # A live store may have gained a session since the scan.
-        if (result := by_place.pop(place, None)) and (session.id == result.summary.id or _is_masked(session.id)):
-            yield session, result
-        if not by_place:
+def _sessions(shard: list[_Wanted]) -> Iterator[tuple[Session, SessionResult, Unit]]:
+    shared: Shared = {}
+    for unit, results in shard:
+        left = {result.place: result for result in results}
+        for reading in _readings(unit):
+            for session, result in _matched(UnitReader(reading, shared).open().sessions(), left):
+                yield session, result, unit
+            if not left:
+                break
+        else:
+            path = next(iter(left.values())).summary.source
+            raise LoopscanError(f"{path} was changed or removed after it was scanned. Scan it again.")
+
+
+def _readings(unit: Unit) -> list[Unit]:
+    """The ways to get at what was scanned. A log that grew is cut back; one that was saved anew is taken as it is."""
+    files = []
+    for file in unit.files:
+        if file.changed:
+            try:
+                now = local_file(file.path, os.stat(file.location), file.base)
+            except OSError:
+                return []
+            if now.size > file.size and not file.piece:
+                file = replace(file, piece=Span(0, 0, file.size, 1))
+            elif now.size <= file.size and now.state != file.state and not _is_database(file):
+                return []
+        files.append(file)
+    if files == unit.files or any(map(_is_database, unit.files)):
+        return [unit]
+    return [replace(unit, files=files), unit]
+
+
+def _is_database(file: File) -> bool:
+    with open(file.location, "rb") as opened:
+        return opened.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+
+
+def _matched(sessions: Iterator[Session], left: dict[int, SessionResult]) -> Iterator[tuple[Session, SessionResult]]:
+    """Takes each result that it finds out of `left`. A live database may have gained sessions, so places can shift."""
+    places = {result.summary.id: place for place, result in left.items()}
+    for place, session in enumerate(sessions):
+        result = left.get(place)
+        if not (result and (session.id == result.summary.id or _is_masked(session.id))):
+            moved = places.get(session.id, place)
+            result = left.get(moved) if moved < place else None
+        if result and len(session.calls) >= result.summary.calls:
+            yield session, left.pop(result.place)
+        if not left:
             break
 
 
@@ -72,12 +119,12 @@ def _is_masked(id: str) -> bool:
 
 def _visit_each(shard: list[_Wanted], visit: Visit[R]) -> list[list[R]]:
     with collector_paused():
-        answers = [[visit(session, result, wanted[0]) for session, result in _sessions(wanted)] for wanted in shard]
+        answers = [visit(*each) for each in _sessions(shard)]
         gc.collect(0)  # rendering a template leaves cycles
-    return answers
+    return [answers, *([] for _ in shard[1:])]
 
 
 def _visit_together(shard: list[_Wanted], visit: Callable[[Iterable[Session]], R]) -> list[list[R]]:
     with collector_paused():
-        answer = visit(session for wanted in shard for session, _ in _sessions(wanted))
+        answer = visit(session for session, _, _ in _sessions(shard))
     return [[answer], *([] for _ in shard[1:])]

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,11 +24,7 @@ _FILE_COST = 30_000
 """Opening and recognising a file takes as long as reading this many bytes."""
 _WORTH_WORKERS = 24 << 20
 _SPAWN_COST = 4
-_KEPT_BYTES = 16 << 20
-
-
-_closing: list[threading.Thread] = []
-"""They wait for finished workers to exit, so that the caller need not."""
+_PARENT_CHECK_SECONDS = 0.5
 
 
 def cores() -> int:
@@ -36,26 +33,35 @@ def cores() -> int:
 
 def _can_fork() -> bool:
     """Forking saves each worker its imports, but is safe only while no library has threads."""
-    while _closing:
-        _closing.pop().join()
     return sys.platform == "linux" and threading.active_count() == 1 and "polars" not in sys.modules
+
+
+def _may_have_children() -> bool:
+    """A worker of a `multiprocessing.Pool` may not."""
+    module = sys.modules.get("multiprocessing")
+    return not (module and module.current_process().daemon)
 
 
 @dataclass
 class Workers:
     jobs: int | None = None
-    """None uses every core where that needs no `if __name__ == "__main__"` guard, and one core elsewhere."""
+    """None uses every core."""
     cluster: str | None = None
     progress: Callable[[int, int], None] = lambda done, total: None
     meanwhile: Callable[[], None] = lambda: None
     """Called once the workers are busy, for slow imports that the caller needs afterwards."""
 
-    def run(self, work: Work[T, R], items: Sequence[T], sizes: Sequence[int]) -> Iterator[tuple[int, R]]:
-        """Each item's index and result, as they come in. An item that kills its worker gives none."""
+    def run(
+        self, work: Work[T, R], items: Sequence[T], sizes: Sequence[int], few_shards: bool = False
+    ) -> Iterator[tuple[int, R]]:
+        """Each item's index and result, as they come in. An item that kills its worker gives none.
+
+        `few_shards` is for work that has a cost of its own for each shard.
+        """
         costs = [size + _FILE_COST for size in sizes]
         total, done = sum(costs), 0
-        jobs = min(self.jobs or (cores() if _can_fork() else 1), len(items))
-        shards = _shards(costs, max(jobs, 1))
+        jobs = max(min(self.jobs or cores(), len(items)), 1) if _may_have_children() else 1
+        shards = _shards(costs, jobs, total // (2 * jobs) + max(costs) if few_shards else _LEAST_SHARD_BYTES)
         if self.cluster and items:
             finished = _on_cluster(work, items, shards, self.cluster)
         elif jobs > 1 and total >= _WORTH_WORKERS * (1 if _can_fork() else _SPAWN_COST):
@@ -68,7 +74,7 @@ class Workers:
             self.progress(done, total)
 
 
-def _shards(costs: list[int], jobs: int) -> list[list[int]]:
+def _shards(costs: list[int], jobs: int, least: int) -> list[list[int]]:
     """Neighbours stay together, as they share side files.
 
     Shards shrink as the work runs out, and the large ones go first, so that no worker runs alone at the end.
@@ -80,7 +86,7 @@ def _shards(costs: list[int], jobs: int) -> list[list[int]]:
         if cost > room:
             shards.append([])
             filled.append(left)
-            room = max(_LEAST_SHARD_BYTES, min(_SHARD_BYTES, left // (4 * jobs)))
+            room = max(least, min(_SHARD_BYTES, left // (4 * jobs)))
         shards[-1].append(index)
         room -= cost
         left -= cost
@@ -96,49 +102,44 @@ def _work_on_inherited(work: Work[Any, R], shard: list[int]) -> list[R]:
     return work([_inherited[index] for index in shard])
 
 
-def _start_worker(items: Sequence[Any]) -> None:
+def _start_worker(items: Sequence[Any], parent: int) -> None:
     global _inherited
     _inherited = items
     gc.freeze()  # a collection would copy the pages that are shared with the parent
-    from multiprocessing import parent_process
 
     def leave_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
+        while os.getppid() == parent:
+            time.sleep(_PARENT_CHECK_SECONDS)
+        os._exit(1)
 
-    # glibc keeps freed memory up to the size of the largest block it has seen, so files will reuse each other's pages.
-    bytes(_KEPT_BYTES)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers itself
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    if os.name == "posix":
+        threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _check_start(pool: Any) -> None:
-    """Tells workers that cannot start from an input that kills them."""
-    try:
-        pool.submit(int).result()
-    except RuntimeError:
-        raise LoopscanError(
-            "Worker processes cannot start. Call loopscan under `if __name__ == '__main__':`, or pass jobs=1."
-        ) from None
+def _pool(jobs: int, items: Sequence[Any]) -> tuple[Any, bool]:
+    """And whether its workers inherit the items, which spares pickling them."""
+    if _can_fork():
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        return ProcessPoolExecutor(jobs, get_context("fork"), _start_worker, (items, os.getpid())), True
+    import loky  # its workers do not run the caller's script again, so that needs no `__main__` guard
+
+    return loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=((), os.getpid())), False
 
 
 def _in_processes(
     work: Work[T, R], items: Sequence[T], shards: list[list[int]], jobs: int, meanwhile: Callable[[], None]
 ) -> Done[R]:
     import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from concurrent.futures import as_completed
     from concurrent.futures.process import BrokenProcessPool
 
     others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
-    # A forked worker inherits the items, which spares pickling them.
-    inherited = items if context.get_start_method() == "fork" else ()
-    pool = ProcessPoolExecutor(jobs, context, _start_worker, (inherited,))
+    pool, inherited = _pool(jobs, items)
     lost: list[list[int]] = []
     try:
-        if jobs == 1:
-            _check_start(pool)
         futures = {}
         for shard in shards:
             try:
@@ -157,12 +158,10 @@ def _in_processes(
                 lost.append(shard)
     except BaseException:
         for child in set(multiprocessing.active_children()) - others:
-            child.kill()
-        pool.shutdown(cancel_futures=True)
+            child.terminate()
         raise
-    closer = threading.Thread(target=pool.shutdown)
-    closer.start()
-    _closing.append(closer)
+    finally:
+        pool.shutdown()
     if not lost:
         return
     # A death breaks the whole pool. One worker takes the shards in order, so there the first one lost is to blame.

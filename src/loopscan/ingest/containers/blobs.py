@@ -1,65 +1,76 @@
-"""The bytes of a file, URL or pipe, and of whatever is packed inside."""
+"""Named bytes, and whatever is packed inside them."""
 
-import io
-import mmap
-import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from importlib import import_module
 from typing import IO, Any
 
 from msgspec import Struct
 
-from loopscan.errors import Unreadable, missing_extra
+from loopscan.errors import Unreadable
 from loopscan.ingest import limits
-from loopscan.ingest.containers.mapping import mapped
-
-Data = bytes | mmap.mmap
+from loopscan.ingest.containers.window import Data, Window, stream_of
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-_GZIP, _ZSTD, _ZIP, _XZ, _BZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zXZ\0", b"BZh"
-_PACKERS = _GZIP, _ZSTD, _ZIP, _XZ, _BZIP
-_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_CHUNK = 1 << 22
+_ZIP = b"PK\x03\x04"
+_COMPRESSORS = {
+    b"\x1f\x8b": "gzip",
+    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    b"\xfd7zXZ\0": "lzma",
+    b"BZh": "bz2",
+}
+_PACKERS = _ZIP, *_COMPRESSORS
+_CHUNK = 1 << 20
+_TAR_BLOCK = 512
+
+_module = cache(import_module)
 
 
 class Blob(Struct, frozen=True, gc=False):
     source: str
     data: Data
-    on_disk: bool = False
-
-
-def is_url(path: str) -> bool:
-    return "://" in path
-
-
-def filesystem(url: str) -> tuple[Any, str]:
-    try:
-        from fsspec.core import url_to_fs
-
-        system, path = url_to_fs(url)
-    except ImportError:
-        raise missing_extra(f"Reading {url.partition('://')[0]}:// URLs", "remote") from None
-    return system, path
-
-
-def load(path: str, size: int) -> Blob:
-    if is_url(path):
-        system, inner = filesystem(path)
-        with system.open(inner, "rb") as stream:
-            return Blob(path, _spool(stream))
-    file = os.open(path, _READ_BYTES)  # a file object would cost a small log two more system calls
-    try:
-        if size > limits.IN_MEMORY_BYTES and os.fstat(file).st_size:
-            return Blob(path, mapped(file), True)
-        data = os.read(file, size + 1)
-        return Blob(path, data if len(data) == size else data + io.FileIO(file, closefd=False).readall(), True)
-    finally:
-        os.close(file)
+    location: str = ""
+    """Where it is on disk, if it is a whole file."""
+    first_line: int = 1
 
 
 def is_packed(data: Data) -> bool:
-    return data[:6].startswith(_PACKERS) or data[257:262] == b"ustar"
+    head = data[:262]
+    return head.startswith(_PACKERS) or head.endswith(b"ustar", 257)
+
+
+class Spool:
+    """Holds streams in memory at first, and then in one nameless temporary file."""
+
+    def __init__(self) -> None:
+        self._room = limits.IN_MEMORY_BYTES
+        self._disk: tuple[IO[bytes], Window] | None = None
+
+    def add(self, stream: IO[bytes], admit: Callable[[int], None] = lambda size: None) -> Data:
+        chunks: list[bytes] = []
+        size = 0
+        while size <= self._room:
+            if not (chunk := stream.read(_CHUNK)):
+                self._room -= size
+                return b"".join(chunks)
+            admit(len(chunk))
+            chunks.append(chunk)
+            size += len(chunk)
+        if self._disk is None:
+            import tempfile
+
+            file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
+            self._disk = file, Window(file, 0, 0)
+        file, whole = self._disk
+        start = file.seek(0, 2)
+        file.writelines(chunks)
+        while chunk := stream.read(_CHUNK):
+            admit(len(chunk))
+            file.seek(0, 2)  # the stream may itself be read from this file
+            size += file.write(chunk)
+        file.flush()
+        return whole.part(start, size)
 
 
 class Unpacker:
@@ -68,6 +79,7 @@ class Unpacker:
     def __init__(self) -> None:
         self._unpacked, self._allowed = 0, limits.UNPACKED_AT_ANY_RATIO
         self._packed_read: Callable[[], int] = int
+        self._spool = Spool()
 
     def unpack(self, blob: Blob, depth: int = 0) -> Iterator[Blob | tuple[str, Exception]]:
         """The plain files in a blob, and the members that failed with their errors."""
@@ -77,17 +89,17 @@ class Unpacker:
         try:
             if depth == limits.PACKING_DEPTH:
                 raise Unreadable(f"packed more than {limits.PACKING_DEPTH} layers deep")
-            packed = io.BytesIO(blob.data) if isinstance(blob.data, bytes) else _Seekable(blob.data)
+            packed = stream_of(blob.data)
             if not depth:
                 self._packed_read = packed.tell
-            for name, stream in _members(blob.data[:6], packed):
+            for name, opened in _members(blob.data, packed):
                 source = f"{blob.source}!{name}" if name else blob.source
                 try:
-                    data = _spool(stream, self._admit)
+                    data = self._spool.add(opened(), self._admit)
                 except Unreadable:
                     raise
                 except Exception as error:  # each packer has error types of its own
-                    yield source, Unreadable(f"damaged compressed data ({error})")
+                    yield source, Unreadable(f"cannot be unpacked ({error})")
                     continue
                 yield from self.unpack(Blob(source, data), depth + 1)
         except Unreadable as error:
@@ -117,53 +129,28 @@ def unpack_value(data: bytes) -> bytes:
     return b""
 
 
-class _Seekable:
-    """A mapping as the archive modules want a file; `mmap` has `seekable` only from Python 3.13."""
-
-    def __init__(self, data: mmap.mmap) -> None:
-        data.seek(0)
-        self.read, self.seek, self.tell = data.read, data.seek, data.tell
-
-    def seekable(self) -> bool:
-        return True
-
-
-def _members(start: bytes, stream: Any) -> Iterator[tuple[str, Any]]:
-    import bz2
-    import gzip
-    import lzma
-    import tarfile
-    import zipfile
-
-    if start.startswith(_GZIP):
-        yield "", gzip.open(stream)  # noqa: SIM115
-    elif start.startswith(_ZSTD):
-        yield "", import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd").open(stream)
-    elif start.startswith(_XZ):
-        yield "", lzma.open(stream)  # noqa: SIM115
-    elif start.startswith(_BZIP):
-        yield "", bz2.open(stream)  # noqa: SIM115
+def _members(data: Data, stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """Each member's name, and how to open it."""
+    start = data[:6]
+    if module := next((name for magic, name in _COMPRESSORS.items() if start.startswith(magic)), None):
+        yield "", partial(_module(module).open, stream)
     elif start.startswith(_ZIP):
-        with zipfile.ZipFile(stream) as archive:
-            yield from ((info.filename, archive.open(info)) for info in archive.infolist() if not info.is_dir())
+        with _module("zipfile").ZipFile(stream) as archive:
+            yield from (
+                (each.filename, partial(archive.open, each)) for each in archive.infolist() if not each.is_dir()
+            )
     else:
-        with tarfile.open(fileobj=stream, mode="r:") as tar:
-            yield from ((member.name, tar.extractfile(member)) for member in tar if member.isfile())
+        with _module("tarfile").open(fileobj=stream, mode="r:", ignore_zeros=True) as tar:
+            end = 0
+            for member in tar:
+                _check_padding(data, end, member.offset)
+                end = tar.offset
+                if member.isfile():
+                    yield member.name, partial(tar.extractfile, member)
+            _check_padding(data, end, max(len(data), end + _TAR_BLOCK))
 
 
-def _spool(stream: IO[bytes], admit: Callable[[int], None] = lambda size: None) -> Data:
-    """Read a stream whole. A large one goes to a nameless temporary file, so that it does not fill memory."""
-    start = stream.read(_CHUNK)
-    chunk = stream.read(_CHUNK)
-    admit(len(start))
-    if not chunk:
-        return start
-    import tempfile
-
-    with tempfile.TemporaryFile() as spool:
-        spool.write(start)
-        while chunk:
-            admit(spool.write(chunk))
-            chunk = stream.read(_CHUNK)
-        spool.flush()
-        return mapped(spool.fileno())
+def _check_padding(tar: Data, start: int, end: int) -> None:
+    """Only zeros stand between and after members. `tarfile` passes over a cut or damaged header in silence."""
+    if end > len(tar) or any(tar[at : min(at + _CHUNK, end)].strip(b"\0") for at in range(start, end, _CHUNK)):
+        raise Unreadable("the tar archive is cut off or damaged, so some of its files are missing")

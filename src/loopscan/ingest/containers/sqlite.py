@@ -7,8 +7,8 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from loopscan.errors import Unreadable
 from loopscan.ingest.containers.blobs import Blob
@@ -64,10 +64,12 @@ def _authorize(allowed: set[str], action: int, table: str | None, *_: str | None
 
 
 def _connect(blob: Blob) -> sqlite3.Connection:
-    if blob.on_disk:
+    if blob.location:
         # In WAL mode even a read-only connection creates files. With no -wal nobody is writing, so skip the locks.
-        idle = blob.data[18:19] == b"\2" and not os.path.exists(os.path.realpath(blob.source) + "-wal")
-        uri = Path(blob.source).absolute().as_uri() + ("?immutable=1" if idle else "?mode=ro")
+        idle = blob.data[18:19] == b"\2" and not os.path.exists(os.path.realpath(blob.location) + "-wal")
+        # `Path.as_uri` would make a host of the server in a UNC path, which SQLite refuses.
+        path = quote(os.fsencode(blob.location.replace(os.sep, "/")), safe="/:")
+        uri = f"file://{'' if path.startswith('/') else '/'}{path}?{'immutable=1' if idle else 'mode=ro'}"
         return sqlite3.connect(uri, uri=True, isolation_level=None)
     connection = sqlite3.connect(":memory:", isolation_level=None)
     # Bytes 18 and 19 ask for a write-ahead log, which a database in memory cannot have.

@@ -1,169 +1,150 @@
-"""Text files as records: JSON lines, pretty-printed values, one array, server-sent events or a plain log."""
+"""Text files as records: JSON lines, one value, one array, server-sent events, a cassette or a plain log."""
 
 import io
 import json
-import mmap
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 
 import msgspec
 import orjson
-from stringzilla import count  # ten times as fast as `bytes.count`
+from stringzilla import count  # `bytes.count` would add a tenth to an audit
 
-from loopscan.errors import Unreadable
-from loopscan.ingest.containers.blobs import Data
+from loopscan.ingest import limits
+from loopscan.ingest.containers.blobs import Blob
+from loopscan.ingest.containers.marks import is_part_of_a_log
+from loopscan.ingest.containers.window import Data, Window, part_of, stream_of
 from loopscan.ingest.document import Block, Document, Records
-from loopscan.ingest.limits import RECORD_BYTES
 from loopscan.model.events import Origin
-from loopscan.model.payloads import Buffer, loads
+from loopscan.model.payloads import Buffer
 from loopscan.model.problems import Problem
 
 _BANNER_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
 # An array must open with an object or a line break, which "[INFO] ..." and "[2026-...]" do not.
 _OPENING = re.compile(rb'^[ \t]{0,64}(?:(\{\s{0,64}["}]|\[\s{0,64}[{\[\]])|data: ?\{|(?:http_)?interactions:)', re.M)
-_VALUE_START = re.compile(rb"\n(?=[{\[])")
-_VALUE_END = re.compile(rb"\n[}\]]")
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 _WHOLE = msgspec.json.Decoder(msgspec.Raw)
-
 
 _encoding = lru_cache(maxsize=64)(json.detect_encoding)
 
 
 def as_utf8(data: Data) -> Data:
     encoding = _encoding(data[:4])
-    return data if encoding == "utf-8" else str(data, encoding, "replace").encode()
+    return data if encoding == "utf-8" else str(data[:], encoding, "replace").encode()
 
 
 def with_line_feeds(data: Data) -> Data:
     """JSON holds no bare carriage return, so in a file with no line feed they are the line ends."""
-    return data[:].replace(b"\r", b"\n") if data.find(b"\n") < 0 <= data.find(b"\r") else data
+    head = _head(data)
+    return data[:].replace(b"\r", b"\n") if b"\n" not in head and b"\r" in head else data
 
 
-def read_plain(source: str, data: Data, problems: list[Problem]) -> Document:
-    """Any text, each line as the record `{"plain_text": line}`."""
-    return Document(Origin(source), lambda: _plain_lines(data), len(data), problems)
+def read_plain(blob: Blob, problems: list[Problem], word: bytes = b"") -> Document:
+    """Any text, each line that holds `word` as the record `{"plain_text": line}`."""
+
+    def records() -> Records:
+        for at, line in enumerate(stream_of(blob.data), blob.first_line):
+            if word in line:
+                yield at, orjson.dumps({"plain_text": str(line, "utf-8", "replace").rstrip()})
+
+    return Document(Origin(blob.source), records, len(blob.data), problems)
 
 
-def read_structured(source: str, data: Data, problems: list[Problem]) -> Document | None:
-    origin, size = Origin(source), len(data)
-    opening = _OPENING.search(data, 0, _BANNER_BYTES)
+def read_lines(blob: Blob, problems: list[Problem]) -> Document:
+    """Each line as a record."""
+    data, line = blob.data, blob.first_line
+    document = Document(Origin(blob.source), partial(_lines, data, line), len(data), problems)
+    document.blocks, document.lines = partial(_blocks, data, line), blob
+    return document
+
+
+def read_structured(blob: Blob, problems: list[Problem]) -> Document | None:
+    """None unless the text has one of the plain forms, which are read fast."""
+    source, data, head = blob.source, blob.data, _head(blob.data)
+    opening = _OPENING.search(head, 0, _BANNER_BYTES)
     if opening is None:
         return None
     if opening[0].endswith(b"interactions:"):
         from loopscan.ingest.containers.cassette import interactions
 
-        return _of_items(source, interactions(data[opening.start() :]), size, problems)
+        return of_items(source, interactions(data[opening.start() :]), len(data), problems)
     if opening[1] is None:
-        return Document(origin, lambda: server_sent_events(data), size, problems)
-
+        return Document(Origin(source), partial(server_sent_events, data), len(data), problems)
     start = opening.start(1)
-    line = data[:start].count(b"\n") + 1 if start else 1
-    if opening[1].startswith(b"["):
-        elements = _array_elements(data, start)
-        if elements is not None:
-            return _of_items(source, elements, size, problems)
-    if start:
-        _note_cut_record(source, data[:start], problems)
-    if _is_one_record_a_line(data, start):
-        document = Document(origin, lambda: enumerate(_lines(data, start), line), size, problems)
-        document.blocks = lambda: _blocks(data, start, line)
-        return document
-    values = _indented_values(data, start, line)
-    return Document(origin, lambda: values, size, problems)
+    if start and (b"{" in (banner := head[:start]) or b"}" in banner or b"\0" in banner or is_part_of_a_log(banner)):
+        return None
+    line = blob.first_line + head.count(b"\n", 0, start)
+    is_array = opening[1].startswith(b"[")
+    if not is_array and _is_one_record_a_line(head, start):
+        return read_lines(Blob(source, part_of(data, start, len(data)), first_line=line) if start else blob, problems)
+    whole = memoryview(data[:])[start:]
+    try:
+        if is_array:
+            return of_items(source, [memoryview(each) for each in _ELEMENTS.decode(whole)], len(data), problems)
+        value: list[tuple[int, Buffer]] = [(line, memoryview(_WHOLE.decode(whole)))]
+    except (ValueError, RecursionError):
+        return None
+    return Document(Origin(source), value.copy, len(data), problems)
 
 
 def server_sent_events(data: Data) -> Iterator[tuple[int, Buffer]]:
-    for at, line in enumerate(_lines(data, 0), 1):
-        if line[:5] == b"data:" and b"[DONE]" not in bytes(line[:13]):
+    for at, line in enumerate(stream_of(data), 1):
+        if line[:5] == b"data:" and b"[DONE]" not in line[:13]:
             yield at, line[5:]
         elif line[:2] == b'{"':  # a response that was not streamed, saved among streams
             yield at, line
 
 
-def _of_items(source: str, items: list[Buffer], size: int, problems: list[Problem]) -> Document:
+def of_items(source: str, items: list[Buffer], size: int, problems: list[Problem]) -> Document:
     return Document(Origin(source, "item"), lambda: enumerate(items, 1), size, problems)
 
 
-def _lines(data: Data, start: int) -> Iterator[Buffer]:
-    if isinstance(data, mmap.mmap):
-        return _mapped_lines(data, start)
-    lines = io.BytesIO(data)
-    lines.seek(start)
-    return lines
+def _head(data: Data) -> bytes:
+    return data if isinstance(data, bytes) else data[:_BANNER_BYTES]
 
 
-def _blocks(data: Data, start: int, line: int) -> Iterator[Block]:
-    view, size = memoryview(data), len(data)
-    while start < size:
-        enough = start + _BLOCK_BYTES
-        end = data.find(b"\n", enough) + 1 or size
-        if end - start > RECORD_BYTES:  # a line past the limit comes alone, to be refused unread
-            end = data.rfind(b"\n", start, enough) + 1 or end
-        lines = count(view, b"\n", start, end - 1) + 1
-        yield line, lines, view[start:end]
-        start, line = end, line + lines
+def _lines(data: Data, line: int) -> Records:
+    if isinstance(data, bytes):
+        return enumerate(io.BytesIO(data), line)
+    return (each for first, _, block in _blocks(data, line) for each in enumerate(io.BytesIO(block), first))
 
 
-def _mapped_lines(data: mmap.mmap, start: int) -> Iterator[Buffer]:
-    view, size = memoryview(data), len(data)
-    while start < size:
-        end = data.find(b"\n", start) + 1 or size
+def _blocks(data: Data, line: int) -> Iterator[Block]:
+    for block in _whole_lines(data) if isinstance(data, Window) else _views(data):
+        lines = count(block, b"\n", 0, len(block) - 1) + 1
+        yield line, lines, block
+        line += lines
+
+
+def _views(data: bytes) -> Iterator[Buffer]:
+    view, start = memoryview(data), 0
+    while start < len(data):
+        end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
         yield view[start:end]
         start = end
 
 
-def _plain_lines(data: Data) -> Records:
-    for at, line in enumerate(_lines(data, 0), 1):
-        yield at, orjson.dumps({"plain_text": str(line, "utf-8", "replace").rstrip()})
+def _whole_lines(data: Window) -> Iterable[Buffer]:
+    stream, start = stream_of(data), 0
+    while start < len(data):
+        block = data[start : start + _BLOCK_BYTES]
+        if end := block.rfind(b"\n") + 1:
+            start += end
+            yield memoryview(block)[:end]
+            continue
+        stream.seek(start)
+        rest = line = stream.readline(limits.RECORD_BYTES + 1)
+        while rest and not rest.endswith(b"\n"):  # past the limit, so it will be refused
+            rest = stream.readline(_BLOCK_BYTES)
+        start = stream.tell()
+        yield line
 
 
-def _note_cut_record(source: str, banner: bytes, problems: list[Problem]) -> None:
-    """What stands above the first record is a banner, unless it is the rest of a record."""
-    first = banner.strip().partition(b"\n")[0].rstrip()
-    if b'":' in first and first.endswith(b"}") and not first[:24].lstrip().startswith((b"$", b"#", b">")):
-        problems.append(Problem(source, 1, "the file starts in the middle of a record; the rest was read", False))
-
-
-def _is_one_record_a_line(data: Data, start: int) -> bool:
-    end = data.find(b"\n", start)
+def _is_one_record_a_line(head: bytes, start: int) -> bool:
+    end = head.find(b"\n", start)
     if end < 0:
         return True
-    last = data[max(start, end - 64) : end].rstrip()[-1:]
+    last = head[max(start, end - 64) : end].rstrip()[-1:]
     # A damaged first line is followed by another record; the first line of an indented value is not.
-    return last == b"}" or (last not in b"{[," and data[end + 1 : end + 3] == b'{"')
-
-
-def _without_footer(data: Data, start: int, end: int) -> memoryview:
-    """An indented value closes in column 0. What follows that is a shell prompt or the like."""
-    closing = _VALUE_END.search(data, start, end)
-    return memoryview(data)[start : closing.end() if closing else end]
-
-
-def _array_elements(data: Data, start: int) -> list[Buffer] | None:
-    """The elements of the array that is the whole file; None if it is only the first of several values."""
-    whole = memoryview(data)[start:]
-    try:
-        return [memoryview(element) for element in _ELEMENTS.decode(whole)]
-    except (ValueError, RecursionError):
-        if _VALUE_START.search(data, start):
-            return None
-    try:
-        return [orjson.dumps(element) for element in loads(_without_footer(data, start, len(data)))]
-    except (ValueError, TypeError) as error:
-        raise Unreadable(f"not a whole JSON array ({error})") from None
-
-
-def _indented_values(data: Data, start: int, line: int) -> list[tuple[int, Buffer]]:
-    try:
-        return [(line, memoryview(_WHOLE.decode(memoryview(data)[start:])))]
-    except (ValueError, RecursionError):
-        pass
-    values: list[tuple[int, Buffer]] = []
-    for end in [*(match.end() for match in _VALUE_START.finditer(data, start)), len(data)]:
-        values.append((line, _without_footer(data, start, end)))
-        line += data[start:end].count(b"\n")
-        start = end
-    return values
+    return last == b"}" or (last not in b"{[," and head[end + 1 : end + 3] == b'{"')

@@ -1,6 +1,5 @@
 """The HTML report of one or a few sessions."""
 
-import hashlib
 import os
 import re
 from difflib import SequenceMatcher
@@ -13,8 +12,7 @@ from loopscan.detect.incident import Incident
 from loopscan.detect.registry import enabled
 from loopscan.explain.evidence import Quoter, calls_before
 from loopscan.explain.findings import examine
-from loopscan.ingest.containers.blobs import load
-from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.files import Unit, sha256_of
 from loopscan.model.events import Event, Session
 from loopscan.model.findings import Finding, Quote, worst_first
 from loopscan.model.payloads import Json, text_of
@@ -40,7 +38,7 @@ class Shown(NamedTuple):
 
 
 def render_page(shown: list[Shown], results: Results, plotly_url: str | None = None) -> str:
-    digests = {file.path: _sha256(each.unit, file) for each in shown for file in each.unit.files[:_FILES_NAMED]}
+    digests = {file.path: sha256_of(each.unit, file) for each in shown for file in each.unit.files[:_FILES_NAMED]}
     inputs = [(Redactor().name(os.path.basename(path)), digest) for path, digest in digests.items()]
     on_page = {id(each.result) for each in shown}
     others = sorted((f for r in results.by_session if id(r) not in on_page for f in r.findings), key=worst_first)
@@ -65,13 +63,6 @@ def render_page(shown: list[Shown], results: Results, plotly_url: str | None = N
         if len(page.encode()) <= _MOST_BYTES:
             break
     return page
-
-
-def _sha256(unit: Unit, file: File) -> str | None:
-    try:
-        return hashlib.sha256(load(file.path, file.size).data if unit.piped is None else unit.piped).hexdigest()
-    except OSError:
-        return None
 
 
 def _view(shown: Shown, results: Results, redactor: Redactor, points: int, most: int) -> Json:

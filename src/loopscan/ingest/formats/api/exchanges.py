@@ -194,6 +194,7 @@ FORMAT = Format(
     store=STORE,
     harness=HARNESS,
     carries_any_harness=True,
+    is_general=True,
     variants={
         "responses": "Responses API",
         "anthropic": "Anthropic Messages",

@@ -50,6 +50,7 @@ FORMAT = Format(
     reader=TranscriptReader,
     groups=sessions_among,
     begins=_is_header,
+    begins_mark=b'"session"',
     layout=Layout(marks=(".jsonl",), unit=_unit, sides=_sides, not_logs=(".trajectory.jsonl",)),
     store=STORE,
     appends=True,

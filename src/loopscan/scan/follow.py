@@ -1,0 +1,225 @@
+"""Follows logs while they are written, and gives each session as it grows."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from queue import SimpleQueue
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from loopscan.errors import Unreadable
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob
+from loopscan.ingest.containers.text import read_lines
+from loopscan.ingest.discover import STDIN, discover
+from loopscan.ingest.document import Document
+from loopscan.ingest.files import File, Span, Unit, load, local_file
+from loopscan.ingest.format import Format, Reader
+from loopscan.ingest.joined import logs_in
+from loopscan.ingest.pieces import as_units, rows_of
+from loopscan.ingest.read import Shared, UnitReader, describe, labelled
+from loopscan.model.events import Session
+from loopscan.model.problems import Problem
+
+_SEARCH_SHARE = 0.02
+"""Of the time, at most this much goes into searching the folders. Between searches only recent logs are checked."""
+_QUIET_SECONDS = 3600
+_SETTLED_NS = 20_000_000
+_SEAM_BYTES = 256
+
+
+class _Tail(Struct):
+    """A reader that has been fed a log up to some line."""
+
+    format: Format
+    reader: Reader
+    fed: Document
+    offset: int
+    line: int
+    seam: bytes
+    """The last bytes that it got. If they are still there, the file was only added to."""
+
+
+class _Log(Struct):
+    unit: Unit
+    read_at: float = 0.0
+    """Zero if it is quiet: then only its files' sizes and times are kept."""
+    is_settled: bool = True
+    """If not, it was written so shortly before it was read that it may have changed again and look the same."""
+    tail: _Tail | None = None
+    digests: dict[object, bytes] = {}
+    extents: dict[tuple[str, str], tuple[int, ...]] = {}
+
+
+class Follower:
+    def __init__(self, paths: Sequence[str] | Callable[[], Sequence[str]], skip_existing: bool = False) -> None:
+        """With `skip_existing`, a log is left alone until it changes. Then its whole session is given."""
+        self.problems: list[Problem] = []
+        self._paths = paths if callable(paths) else lambda: paths
+        self._logs: dict[str, _Log] = {}
+        self._pipes: dict[str, _Pipe] = {}
+        self._reported: set[tuple[str, int | None, str]] = set()
+        self._next_search = 0.0
+        if skip_existing:
+            self._logs = {unit.files[0].path: _Log(unit) for unit in self._search() if unit.piped is None}
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether only pipes were given, and all that came through them has been polled."""
+        return len(self._pipes) == len(set(self._paths())) > 0 and all(p.has_ended for p in self._pipes.values())
+
+    def poll(self) -> Iterator[Session]:
+        """The sessions that are new or have grown. One that was read anew is a new object, with the same id."""
+        now = time.monotonic()
+        recent = [log for log in self._logs.values() if log.read_at]
+        units = self._search() if now >= self._next_search else [_as_it_is_now(log.unit) for log in recent]
+        for unit in [*units, *(pipe.unit() for pipe in self._pipes.values())]:
+            log = self._logs.get(unit.files[0].path)
+            if log is None or not log.is_settled or (log.unit.files, log.unit.sides) != (unit.files, unit.sides):
+                log = self._logs.setdefault(unit.files[0].path, _Log(unit))
+                log.unit, log.read_at = replace(unit, named=False), now
+                log.is_settled = all(time.time_ns() - file.changed > _SETTLED_NS for file in unit.files + unit.sides)
+                yield from self._grown(log)
+        for log in recent:
+            if now - log.read_at > _QUIET_SECONDS:
+                log.read_at, log.tail = 0.0, None
+
+    def _search(self) -> list[Unit]:
+        began, paths = time.monotonic(), self._paths()
+        for path in paths:
+            if path not in self._pipes and (path == "-" or _is_pipe(path)):
+                self._pipes[path] = _Pipe(path)
+        found = discover([path for path in paths if path not in self._pipes])
+        self._report(found.problems)
+        self._next_search = began + (time.monotonic() - began) / _SEARCH_SHARE * (len(found.units) > 100)
+        return found.units
+
+    def _grown(self, log: _Log) -> Iterator[Session]:
+        try:
+            for session in self._read(log):
+                extent = _extent(session)
+                if log.extents.get(key := (session.source, session.id)) != extent:
+                    log.extents[key] = extent
+                    yield session
+        except Exception as error:
+            log.tail = None
+            self._report([Problem(log.unit.files[0].path, None, describe(error))])
+
+    def _read(self, log: _Log) -> Iterator[Session]:
+        unit = log.unit
+        if log.tail and len(unit.files) == 1 and self._feed_new_lines(unit, log.tail):
+            return map(labelled, log.tail.reader.sessions())
+        log.tail = None
+        if unit.piped is None and _starts_with(unit.files[0], SQLITE_MAGIC):
+            return self._read_changed_rows(log)
+        return self._read_anew(log)
+
+    def _read_anew(self, log: _Log) -> Iterator[Session]:
+        reader = UnitReader(log.unit).open()
+        logs = reader.logs.copy()
+        yield from reader.sessions()
+        self._report(reader.problems)
+        if len(logs) != 1 or not reader.last_reader:
+            return
+        format, document = logs[0]
+        if format.appends and document.lines:
+            data, line = document.lines.data, document.lines.first_line
+            if data[-1:] == b"\n" and document.blocks and len(data) == log.unit.files[0].size:
+                line += sum(lines for _, lines, _ in document.blocks())
+                log.tail = _Tail(format, reader.last_reader, document, len(data), line, data[-_SEAM_BYTES:])
+
+    def _read_changed_rows(self, log: _Log) -> Iterator[Session]:
+        pieces = rows_of(load(log.unit.files[0]))
+        shared: Shared = {}
+        for unit in as_units(log.unit, pieces) if pieces else [log.unit]:
+            reader, key = UnitReader(unit, shared).open(), getattr(unit.files[0].piece, "session", None)
+            if not reader.digest or log.digests.get(key) != reader.digest:
+                log.digests[key] = reader.digest
+                yield from reader.sessions()
+                self._report(reader.problems)
+
+    def _feed_new_lines(self, unit: Unit, tail: _Tail) -> bool:
+        """False if the log has to be read anew."""
+        file, start = unit.files[0], tail.offset - len(tail.seam)
+        if file.size < tail.offset:
+            return False
+        span = replace(file, piece=Span(0, start, file.size, 1))
+        try:
+            data = load(span).data[:] if unit.piped is None else unit.piped[start:]
+        except Unreadable:
+            return False
+        if not data.startswith(tail.seam):
+            return False
+        lines = data[len(tail.seam) : data.rfind(b"\n") + 1]
+        problems: list[Problem] = []
+        document = read_lines(Blob(file.path, lines, first_line=tail.line), problems)
+        document.proof, document.hints, document.noisy = tail.fed.proof, tail.fed.hints, tail.fed.noisy
+        begins = tail.format.begins
+        if begins and (any(map(begins, document.head(1))) or len(logs_in(document, tail.format)) > 1):
+            return False
+        known = {id(session): len(session.unread) for session in tail.reader.sessions()}
+        tail.reader.feed(document)
+        for session in tail.reader.sessions():
+            for _, at, cause in session.unread[known.get(id(session), 0) :]:
+                document.unread(at, cause)
+        tail.offset, tail.line = tail.offset + len(lines), tail.line + lines.count(b"\n")
+        tail.seam = (tail.seam + lines)[-_SEAM_BYTES:]
+        return not problems  # which a whole reading may be able to explain
+
+    def _report(self, problems: list[Problem]) -> None:
+        for problem in problems:
+            if problem.fatal and (key := (problem.source, problem.line, problem.message)) not in self._reported:
+                self._reported.add(key)
+                self.problems.append(problem)
+
+
+class _Pipe:
+    """A thread waits for its bytes, so that a poll need not."""
+
+    def __init__(self, path: str) -> None:
+        self._name, self._data = STDIN if path == "-" else path, b""
+        self._chunks: SimpleQueue[bytes] = SimpleQueue()
+        self.has_ended = False
+        threading.Thread(target=self._receive, args=(path,), daemon=True).start()
+
+    def _receive(self, path: str) -> None:
+        try:
+            with open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-") as pipe:
+                while chunk := pipe.read(1 << 20):
+                    self._chunks.put(chunk)
+        finally:
+            self._chunks.put(b"")
+
+    def unit(self) -> Unit:
+        chunks = [self._chunks.get() for _ in range(self._chunks.qsize())]
+        self.has_ended |= b"" in chunks
+        self._data += b"".join(chunks)
+        return Unit([File(self._name, len(self._data), "")], [], piped=self._data)
+
+
+def _is_pipe(path: str) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _starts_with(file: File, start: bytes) -> bool:
+    with open(file.location, "rb") as opened:
+        return opened.read(len(start)) == start
+
+
+def _as_it_is_now(unit: Unit) -> Unit:
+    try:
+        files, sides = (
+            [local_file(f.path, os.stat(f.location), f.base) for f in each] for each in (unit.files, unit.sides)
+        )
+    except OSError:  # the next search will tell
+        return unit
+    return replace(unit, files=files, sides=sides)
+
+
+def _extent(session: Session) -> tuple[int, ...]:
+    """Changes when a session gains an event, a result or more of a reply."""
+    answered = sum([call.result_step > 0 for call in session.calls])
+    last = session.turns[-1] if session.turns else None
+    ending = (hash(last.stop), len(last.said)) if last else ()
+    return len(session.runs), len(session.turns), len(session.calls), len(session.markers), answered, *ending
