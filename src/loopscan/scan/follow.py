@@ -53,16 +53,25 @@ class _Log(Struct):
 
 
 class Follower:
-    def __init__(self, paths: Sequence[str] | Callable[[], Sequence[str]], skip_existing: bool = False) -> None:
-        """With `skip_existing`, a log is left alone until it changes. Then its whole session is given."""
+    def __init__(
+        self, paths: Sequence[str] | Callable[[], Sequence[str]], skip_older_than: float | None = None
+    ) -> None:
+        """A log that has been quiet for that many seconds is left alone until it changes. Then it is read whole."""
         self.problems: list[Problem] = []
         self._paths = paths if callable(paths) else lambda: paths
         self._logs: dict[str, _Log] = {}
         self._pipes: dict[str, _Pipe] = {}
         self._reported: set[tuple[str, int | None, str]] = set()
         self._next_search = 0.0
-        if skip_existing:
-            self._logs = {unit.files[0].path: _Log(unit) for unit in self._search() if unit.piped is None}
+        self.skipped: set[str] = set()
+        """The paths of the files that were left alone at first."""
+        if skip_older_than is not None:
+            latest = time.time_ns() - skip_older_than * 1e9
+            for unit in self._search():
+                if unit.piped is None and all(_written(file) <= latest for file in unit.files + unit.sides):
+                    self._logs[unit.files[0].path] = _Log(unit)
+                    self.skipped.update(file.path for file in unit.files)
+            self._next_search = 0.0
 
     @property
     def has_ended(self) -> bool:
@@ -119,7 +128,8 @@ class Follower:
         reader = UnitReader(log.unit).open()
         logs = reader.logs.copy()
         yield from reader.sessions()
-        self._report(reader.problems)
+        if logs or not _is_first_line_unfinished(log.unit):
+            self._report(reader.problems)
         if len(logs) != 1 or not reader.last_reader:
             return
         format, document = logs[0]
@@ -198,8 +208,19 @@ class _Pipe:
         return Unit([File(self._name, len(self._data), "")], [], piped=self._data)
 
 
+def _written(file: File) -> int:
+    try:
+        return os.stat(file.location).st_mtime_ns
+    except OSError:
+        return 0
+
+
 def _is_pipe(path: str) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _is_first_line_unfinished(unit: Unit) -> bool:
+    return b"\n" not in load(unit.files[0], unit.piped).data[:]
 
 
 def _starts_with(file: File, start: bytes) -> bool:

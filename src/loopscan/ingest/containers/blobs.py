@@ -20,6 +20,7 @@ _COMPRESSORS = {
     b"\xfd7zXZ\0": "lzma",
     b"BZh": "bz2",
 }
+_ZIPFILE = "zipfile" if sys.version_info >= (3, 14) else "backports.zstd.zipfile"  # members may be in zstd
 _PACKERS = _ZIP, *_COMPRESSORS
 _CHUNK = 1 << 20
 _TAR_BLOCK = 512
@@ -135,7 +136,7 @@ def _members(data: Data, stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], 
     if module := next((name for magic, name in _COMPRESSORS.items() if start.startswith(magic)), None):
         yield "", partial(_module(module).open, stream)
     elif start.startswith(_ZIP):
-        with _module("zipfile").ZipFile(stream) as archive:
+        with _module(_ZIPFILE).ZipFile(stream) as archive:
             yield from (
                 (each.filename, partial(archive.open, each)) for each in archive.infolist() if not each.is_dir()
             )
