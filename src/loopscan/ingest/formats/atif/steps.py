@@ -39,14 +39,14 @@ class Steps:
         self._offer = Offer(names, "" not in names, True) if names else None
         self._metrics: Json = {}
         self._open: list[str] = []
-        self._typed = False
+        self._is_terminus = session.agent.startswith("terminus")
 
     def read(self, step: Json, at: int) -> None:
         source, time, text = step.get("source"), stamp_of(step.get("timestamp")), flatten(step.get("message"))
         results = objects(dig(step, "observation", "results"))
         if source == "agent":
             self._agent(step, text, results, at, time)
-        elif source == "user" and (self._typed or text.startswith(UNPARSED)):
+        elif source == "user" and self._is_terminus and self.builder.last_turn:
             self._screen(text, step, at, time)
         elif source == "user":
             self.builder.user(at, time, text)
@@ -73,7 +73,7 @@ class Steps:
         elif calls or not (results and self._open):  # else it only brings the results of the step before
             turn = self._turn(step, text, at, time)
             if not calls and '"keystrokes"' in text:
-                self._typed, calls = True, _typed_commands(text)
+                self._is_terminus, calls = True, _typed_commands(text)
             for number, call in enumerate(calls):
                 id, name = string(call.get("tool_call_id")) or f"{at}.{number}", string(call.get("function_name"))
                 if not name:
