@@ -45,7 +45,8 @@ _TRIGGERS: dict[str, Trigger] = {
 }
 _RESULT_BUDGETS: dict[str, BudgetKind] = {"error_max_turns": "steps", "error_max_budget_usd": "quota"}
 _HOOK_ENDINGS = "hook_stopped", "stop_hook_prevented"
-_NOT_PROMPTS = "<local-command-", "<command-name>", "<command-message>", "<bash-"
+_NO_REQUEST = "<local-command-", "<bash-"
+_NOT_PROMPTS = *_NO_REQUEST, "<command-name>", "<command-message>"
 _LAUNCHERS = frozenset({"Bash", "PowerShell", "Agent", "Task", "Monitor"})
 _LAUNCHED = re.compile(
     rb'(?:\[\{"(?:type": ?"text", ?")?text": ?)?"(?:Async agent launched|Monitor started'
@@ -55,11 +56,12 @@ _OUR_ATTACHMENTS = re.compile(rb'"(?:max_turns_reached|hook_stopped_continuation
 
 
 class Conversation:
-    __slots__ = ("_offer", "builder", "total")
+    __slots__ = ("_offer", "builder", "compactions", "total")
 
     def __init__(self, session: Session, document: Document) -> None:
         self.builder = SessionBuilder(session, document.origin)
         self._offer: Offer | None = None
+        self.compactions: list[Usage] = []
         self.total: Usage | None = None
         """A stream's own figure, which includes its subagents."""
 
@@ -132,7 +134,9 @@ class Conversation:
                 builder.marker(at, time, "nudge", text)
         elif not (record.parent_call or record.is_meta or record.is_synthetic or text.startswith(_NOT_PROMPTS)):
             builder.prompt(at, time, text)
-        elif is_idle:  # a hook's feedback or a slash command; in mid-run it is a skill's text
+        elif is_idle and not text.startswith(
+            _NO_REQUEST
+        ):  # a hook's feedback or a slash command; in mid-run it is a skill's text
             run = builder.prompt(at, time, text)
             if HARNESS.says("continuing-prompt").opens(text):
                 run.trigger = "continuation"

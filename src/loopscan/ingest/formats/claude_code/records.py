@@ -34,16 +34,14 @@ class Tokens(Struct, gc=False):
     iterations: tuple[Raw, ...] | None = None
 
     def usage(self) -> Usage:
-        if self.iterations and len(self.iterations) > 1:
-            return _summed(self.iterations)
+        if self.iterations and len(self.iterations) > 1:  # the counters beside them leave out an advisor's tokens
+            return summed([value_of(iteration) for iteration in self.iterations])
         read, written = self.cache_read_input_tokens, self.cache_creation_input_tokens
         hour = self.cache_creation.ephemeral_1h_input_tokens if self.cache_creation else 0
         return Usage(self.input_tokens + read + written, self.output_tokens, read, written, 0.0, hour)
 
 
-def _summed(iterations: tuple[Raw, ...]) -> Usage:
-    """The counters beside the iterations leave out those of an advisor or a compaction."""
-    each = [value_of(iteration) for iteration in iterations]
+def summed(each: list[object]) -> Usage:
     fresh, output, read, written = (
         sum(count(dig(one, f"{name}_tokens")) for one in each)
         for name in ("input", "output", "cache_read_input", "cache_creation_input")

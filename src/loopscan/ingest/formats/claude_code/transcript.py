@@ -11,7 +11,8 @@ from loopscan.ingest.format import Format
 from loopscan.ingest.formats.claude_code.conversation import Conversation
 from loopscan.ingest.formats.claude_code.harness import HARNESS
 from loopscan.ingest.formats.claude_code.records import BOOKKEEPING, NOTICES, SHAPE, Message, Record
-from loopscan.ingest.formats.totals import share_out
+from loopscan.ingest.formats.claude_code.side_requests import LAYOUT, SIDE_REQUESTS, compactions_of
+from loopscan.ingest.formats.totals import add_to_turns, share_out
 from loopscan.ingest.formats.unknown import account_for
 from loopscan.ingest.locations import folder
 from loopscan.model.events import Session, Turn
@@ -44,15 +45,22 @@ def _in_reading_order(documents: list[Document], context: Context) -> Iterable[l
     return [sorted(documents, key=_reading_order) if len(documents) > 1 else documents]
 
 
-def _reading_order(document: Document) -> tuple[bool, bool, bool, int, str]:
+def _reading_order(document: Document) -> tuple[bool, bool, bool, str, int, str]:
     """Originals before forks and replays, project logs before streams, long copies before short ones."""
-    first: Json = next(filter(_opens_conversation, document.head(None)), {})
-    return "forkedFrom" in first, "agentId" in first, "sessionId" not in first, -document.size, document.origin.source
+    first: Json = {}
+    began = ""  # a fork need not name its original, but its own prompt is queued above the history that it copies
+    for record in document.head(None):
+        began = began or (string(record.get("timestamp")) if record.get("type") != "call-started" else "")
+        if _opens_conversation(record):
+            first = record
+            break
+    kind = "forkedFrom" in first, "agentId" in first, "sessionId" not in first
+    return *kind, began, -document.size, document.origin.source
 
 
 class _Reader:
     def __init__(self, context: Context) -> None:
-        self._links = context.links
+        self._context, self._links = context, context.links
         self._conversations: dict[tuple[str, str], Conversation] = {}
         self._records: set[str] = set()
         self._responses: dict[str, tuple[Conversation, Turn]] = {}
@@ -66,9 +74,11 @@ class _Reader:
         for (id, agent), conversation in self._conversations.items():
             if conversation.total and not agent:
                 share_out(conversation.total, conversation.builder.session, subagents.get(id, []))
-        for conversation in self._conversations.values():
+            elif conversation.compactions:
+                add_to_turns(conversation.compactions, conversation.builder.session)
+        for (_, agent), conversation in self._conversations.items():
             session = conversation.builder.session
-            if session.runs:
+            if session.runs and agent != SIDE_REQUESTS:
                 yield session
 
     def feed(self, document: Document) -> None:
@@ -112,6 +122,8 @@ class _Reader:
                 first.version or first.stream_version or (parent.builder.session.version if parent else "")
             )
             conversation = self._conversations[id, agent] = Conversation(session, document)
+            if not agent and id and id in document.origin.source:
+                conversation.compactions = compactions_of(document, self._context)
             self._links.add(session.id)
             if len(first.uuid) >= _RANDOM_ID:
                 self._links.add(first.uuid)
@@ -151,6 +163,7 @@ FORMAT = Format(
     reader=_Reader,
     groups=_in_reading_order,
     appends=True,
+    layout=LAYOUT,
     harness=HARNESS,
     variants={"claude-stream": "Claude Code"},
     locations=lambda: {folder("CLAUDE_CONFIG_DIR", ".claude"): ("projects",)},

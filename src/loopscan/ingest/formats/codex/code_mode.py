@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+SCRIPT_TOOL = "exec"
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _TOKEN = (
     rf"(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|\btools\.(?P<tool>[\w$]+)\s*\("
@@ -15,6 +16,8 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 def calls_in(script: Any) -> list[tuple[str, Any]]:
     """The script is never run, so each call has only those of its arguments that are written as literals."""
+    if isinstance(script, dict):  # as converters wrap it, in formats whose arguments must be an object
+        script = script.get("input")
     calls: list[tuple[str, Any]] = []
     enclosing: list[dict[str, Any]] = [{}]
     """For each open parenthesis, where the fields inside it go."""

@@ -1,6 +1,6 @@
 """Codex's tools, messages and settings."""
 
-from loopscan.ingest.formats.codex.code_mode import calls_in
+from loopscan.ingest.formats.codex.code_mode import SCRIPT_TOOL, calls_in
 from loopscan.model.harness import Harness
 from loopscan.model.wording import TOOL_NAME, TOOL_NAME_END
 
@@ -9,14 +9,17 @@ HARNESS = Harness(
         """exec wait exec_command write_stdin shell shell_command apply_patch update_plan view_image spawn_agent
     wait_agent send_message followup_task list_agents interrupt_agent""".split()  # noqa: SIM905
     ),
-    effects={"wait": "poll", "wait_agent": "poll"},
-    inner_calls={"exec": calls_in},
+    effects=dict.fromkeys(("wait", "wait_agent", "multi_agent_v1.wait_agent", "collaboration.wait_agent"), "poll"),
+    inner_calls={SCRIPT_TOOL: calls_in},
     texts={
         "unknown-tool": (
             rf"unsupported (?:custom tool |tool )?call: {TOOL_NAME}{TOOL_NAME_END}",
             r"tools\.(\w{1,120}) is not a function",
         ),
-        "not-run": (r"aborted by user", r"(?:exec command |patch )?rejected by user(?! approval)"),
+        "not-run": (
+            r"(?:Wall time: [\d.]{1,20} seconds\s)?aborted by user",
+            r"(?:exec command |patch )?rejected by user(?! approval)",
+        ),
         "guard-block": (r"(?:Command|Tool call) blocked by PreToolUse hook",),
         "missing-target": (r"exec cell \S{1,40} not found", r"Unknown process id"),
         "context": (r"ran out of room in the model's context",),

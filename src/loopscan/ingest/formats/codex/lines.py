@@ -32,6 +32,10 @@ class _Part(Struct, gc=False):
     text: Raw = _ATTACHMENT
 
 
+class Echo(Struct, gc=False):
+    exit_code: int | None = None
+
+
 class Body(Struct, Generic[Word], gc=False):
     type: Word | None = None
     role: Word | None = None
@@ -51,6 +55,9 @@ class Body(Struct, Generic[Word], gc=False):
     message: Raw = NOTHING
     turn_id: str | None = None
     author: str | None = None
+    item: Echo | None = None
+    exit_code: int | None = None
+    internal_chat_message_metadata_passthrough: Raw = NOTHING
     # Only in a session's description.
     id: str | None = None
     cli_version: str | None = None

@@ -5,7 +5,7 @@ import re
 from msgspec import Raw
 
 from loopscan.model.events import Status
-from loopscan.model.payloads import as_arguments, canonical, obj, parsed, text_of
+from loopscan.model.payloads import as_arguments, canonical, obj, parsed, string, text_of
 
 _COMMAND = re.compile(
     rb'"Chunk ID: [^\\]{1,64}+\\nWall time: [\d.]{1,20}+ seconds\\n(?:(?=Process running with session)'
@@ -41,9 +41,19 @@ def _of_script(ending: str, printed: str) -> Outcome:
     if ending != "completed":
         return Raw(canonical(f"Script {ending}\n{printed}")), "answered" if ending == "terminated" else "running", None
     # A script completes though its command fails. That shows only if it printed the command's whole result.
-    command = obj(parsed(printed)) if printed.startswith('{"chunk_id"') else {}
-    if type(code := command.get("exit_code")) is int:
-        return Raw(canonical(command.get("output"))), "error" if code else "ok", code
-    if "session_id" in command:
-        return as_arguments({key: command[key] for key in command.keys() - _PER_CALL_FIELDS}), "running", None
-    return Raw(canonical(printed)), "answered", None
+    lines = printed.rstrip().split("\n") if printed.startswith('{"chunk_id"') else []
+    commands = [obj(parsed(line)) for line in lines]
+    if not commands or not all("chunk_id" in command for command in commands):
+        return Raw(canonical(printed)), "answered", None
+    codes = [code for command in commands if type(code := command.get("exit_code")) is int]
+    if len(codes) < len(commands):
+        steady = [{key: command[key] for key in command.keys() - _PER_CALL_FIELDS} for command in commands]
+        return as_arguments(steady if len(steady) > 1 else steady[0]), "running", None
+    return Raw(canonical("\n".join(string(command.get("output")) for command in commands))), *status_of(codes)
+
+
+def status_of(exit_codes: list[int]) -> tuple[Status, int | None]:
+    """Of a script that ran these commands. If only some of them failed, it neither failed nor succeeded."""
+    if all(exit_codes):
+        return "error", exit_codes[-1]
+    return ("answered", None) if any(exit_codes) else ("ok", 0)

@@ -17,6 +17,7 @@ from loopscan.model.payloads import Json, Stamp
 
 _LINE_TYPES = "session_meta", "response_item", "event_msg", "turn_context"
 _ENDINGS = frozenset({"task_complete", "turn_aborted", "error"})
+_ECHOES = frozenset({"item_completed", "exec_command_end"})
 _RANDOM_ID = 20
 """Early releases number their tasks from one."""
 
@@ -64,6 +65,8 @@ class _Reader:
                             thread.tokens(body.info, at, line.timestamp)
                     elif body.type == "task_started":
                         self._start_task(thread, body.turn_id or "", at, line.timestamp)
+                    elif body.type in _ECHOES:
+                        thread.command_ended(body.item.exit_code if body.item else body.exit_code)
                     elif body.type in _ENDINGS and not self._is_replaying:
                         thread.ending(body, at, line.timestamp)
                 elif kind == "turn_context":

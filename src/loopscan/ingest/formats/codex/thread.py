@@ -11,15 +11,30 @@ from msgspec.structs import asdict
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.formats.api.items import ItemWriter
 from loopscan.ingest.formats.api.responses import qualified, read_item
+from loopscan.ingest.formats.codex.code_mode import SCRIPT_TOOL
 from loopscan.ingest.formats.codex.lines import BOOKKEEPING, Body, TokenCount
-from loopscan.ingest.formats.codex.results import outcome_of
+from loopscan.ingest.formats.codex.results import outcome_of, status_of
 from loopscan.model.events import Trigger, Usage
-from loopscan.model.payloads import NOTHING, Payload, Stamp, as_arguments, flatten, head_of, obj, text_of, value_of
+from loopscan.model.payloads import (
+    NOTHING,
+    Payload,
+    Stamp,
+    as_arguments,
+    dig,
+    flatten,
+    head_of,
+    obj,
+    objects,
+    text_of,
+    value_of,
+)
 
 History = frozenset[str | int]
 """The call ids and token totals of a thread, by which a replay of it is known where tasks have no ids."""
 
 _UNDECODED = "arguments", "input"
+_OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output"})
+_SCRIPT_TOOLS = SCRIPT_TOOL, "wait"
 _OWN_NAMESPACES = None, "functions"
 _SHORTEST_ARGUMENTS = 8
 """Anything shorter is one of the ways to write that there are none."""
@@ -42,12 +57,14 @@ _Prompt = tuple[int, Stamp, Payload, Trigger, str]
 
 
 class Thread:
-    __slots__ = ("_inherited", "_prompt", "_totals", "builder", "writer")
+    __slots__ = ("_exit_codes", "_inherited", "_prompt", "_totals", "builder", "writer")
 
     def __init__(self, builder: SessionBuilder, inherited: History) -> None:
         self.builder, self.writer = builder, ItemWriter(builder)
         self._inherited = inherited
         self._totals = [0]
+        self._exit_codes: list[int] = []
+        """Of the commands that ended since the last call was made."""
         self._prompt: _Prompt | None = None
         """What a task that has just started will be put down to, unless a person's message follows."""
 
@@ -71,10 +88,14 @@ class Thread:
         kind, writer = body.type, self.writer
         if body.role and body.role != "assistant":
             if body.role == "user":
-                self._user(body.text, at, time)
+                self._user(body, at, time)
             return kind == "message" or kind in BOOKKEEPING
         if kind == "agent_message":
             self._automatic(body.text, at, time, "agent", body.author or "")
+            return True
+        if body.name and not body.call_id and kind in _OUTPUTS:  # Codex adds context in the shape of a result
+            if self._prompt is not None:
+                self._prompt = *self._prompt[:2], self._prompt[2] or body.output, *self._prompt[3:]
             return True
         if kind in BOOKKEEPING or (self._inherited and body.call_id in self._inherited):
             return True
@@ -88,9 +109,9 @@ class Thread:
             if len(arguments) < _SHORTEST_ARGUMENTS:
                 arguments = as_arguments(value_of(arguments))
             writer.call(at, time, name, body.call_id or "", arguments)
-        elif kind == "function_call_output" or kind == "custom_tool_call_output":
-            if body.name != "exec" or self.builder.is_waiting(body.call_id or ""):  # else a script's further notice
-                writer.result(at, time, body.call_id or "", "", *outcome_of(body.output))
+            self._exit_codes.clear()
+        elif kind in _OUTPUTS:
+            self._result(body, at, time)
         elif body.role:
             writer.turn(at, time).say(body.text)
         else:
@@ -101,12 +122,28 @@ class Thread:
             return bool(items)
         return True
 
-    def _user(self, text: Payload, at: int, time: Stamp) -> None:
+    def _result(self, body: Body[str], at: int, time: Stamp) -> None:
+        id, calls = body.call_id or "", self.builder.session.calls
+        if body.name == SCRIPT_TOOL and not self.builder.is_waiting(id):  # a script's further notice
+            return
+        output, status, code = outcome_of(body.output)
+        codes = self._exit_codes
+        if status == "answered" and codes and calls and calls[-1].id == id and calls[-1].name in _SCRIPT_TOOLS:
+            status, code = status_of(codes)
+        self.writer.result(at, time, id, "", output, status, code)
+
+    def command_ended(self, exit_code: int | None) -> None:
+        """A script completes though its command fails, and often prints no exit code. Only the event has it."""
+        if exit_code is not None:
+            self._exit_codes.append(exit_code)
+
+    def _user(self, body: Body[str], at: int, time: Stamp) -> None:
+        text = body.text
         opening = _OPENING_TAG.match(head_of(text, 100))
         tag = (opening[1] or opening[2]).replace("\\", "") if opening else ""
         if tag in _TRIGGERS:
             self._automatic(text, at, time, _TRIGGERS[tag])
-        elif tag not in _CONTEXT:
+        elif tag not in _CONTEXT and not _is_from_codex(body):
             self._prompt = *(self._prompt[:2] if self._prompt else (at, time)), text, "person", ""
             self._begin_run()
 
@@ -155,3 +192,9 @@ class Thread:
         """A replayed total, which the first event after the replay may repeat."""
         if info and info.total_token_usage:
             self._totals.append(info.total_token_usage.total_tokens)
+
+
+def _is_from_codex(message: Body[str]) -> bool:
+    """Current releases say who wrote each part of a message, which also covers tags that are not known here."""
+    parts = objects(dig(value_of(message.internal_chat_message_metadata_passthrough), "content_item_metadata"))
+    return bool(parts) and all(dig(part, "provenance", "type") in ("harness", "skills") for part in parts)

@@ -42,6 +42,7 @@ _OWN = Harness(
         "not-run": (
             r"Skipped(?: due to queued| to process|: another tool call)",
             r"\[openclaw\] missing tool result",
+            r"Aborted$",
         ),
         "guard-block": (
             r"CRITICAL: .{0,300}?(?:identical|stuck|loop|unavailable tool)",
@@ -76,6 +77,7 @@ _OWN = Harness(
     remedies={
         "guard": "Set tools.loopDetection.enabled to true in openclaw.json (it is off by default); 'loopscan"
         " replay' shows what it would catch.",
+        "guard-ignored": "Current releases of OpenClaw end a run at the second critical block; update an older one.",
         "busy-wait": "Poll with a timeout, or end the turn and let tools.exec.notifyOnExit wake the agent.",
         "storm": "Find what wakes the agent: agents.defaults.heartbeat.every, cron jobs, or tools.exec.notifyOnExit.",
         "unavailable": "Check tools.profile, tools.allow and tools.deny, or take the tool out of the instructions.",

@@ -16,16 +16,23 @@ from loopscan.ingest.document import Document, Records
 from loopscan.ingest.formats.openclaw.copies import opening_of
 from loopscan.ingest.formats.openclaw.entries import BOOKKEEPING, SHAPE, Assistant, Custom, Entry, Result, User
 from loopscan.ingest.formats.openclaw.harness import DISPATCHER, STATUS_TOOL
-from loopscan.ingest.formats.openclaw.side_files import describe, printed_release
+from loopscan.ingest.formats.openclaw.side_files import Description, describe, printed_release
 from loopscan.ingest.formats.unknown import account_for, account_for_block
-from loopscan.model.events import MarkerKind, Offer, Run, Session, Status, Stop, Turn, Usage
-from loopscan.model.payloads import NOTHING, Json, Stamp, as_arguments, dig, obj, string, value_of
+from loopscan.model.events import MarkerKind, Run, Session, Status, Stop, Trigger, Turn, Usage
+from loopscan.model.payloads import NOTHING, Json, Stamp, as_arguments, dig, epoch, obj, string, text_of, value_of
 
 _CALL_BLOCKS = frozenset({"toolCall", "toolUse", "functionCall", "tool_call", "tool_use", "function_call"})
 _PROMPT_ERROR, _YIELD = _OUR_ENTRIES = "openclaw:prompt-error", "openclaw.sessions_yield"
 _SYNTHETIC_MODELS = frozenset({"delivery-mirror", "gateway-injected"})
 _SPECIAL_RESULTS = frozenset({DISPATCHER, STATUS_TOOL})
-_RESUMING_SOURCES = "session_goal_resume", "main_session_restart_recovery"
+_CLEAN_UP_SECONDS = 10
+_SOURCES: dict[str, Trigger] = {
+    "session_goal_resume": "continuation",
+    "main_session_restart_recovery": "continuation",
+    "session-companion": "person",
+    "openclaw_agent_consult": "person",  # asked by voice
+}
+"""What sends internal messages, other than heartbeats, cron jobs and events."""
 _STOPS: dict[str | None, Stop] = {
     "stop": "end",
     "toolUse": "tools",
@@ -41,12 +48,12 @@ class _Pieces(list[Callable[[], Records]]):
 
 
 class TranscriptReader:
-    __slots__ = ("_builder", "_context", "_dispatched", "_offer", "_pieces")
+    __slots__ = ("_builder", "_context", "_description", "_dispatched", "_pieces")
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._builder: SessionBuilder | None = None
-        self._offer: Offer | None = None
+        self._description = Description()
         self._pieces = _Pieces()
         self._dispatched: dict[str, Json] = {}
         """What the dispatcher ran, by the id of its call, until that call's result arrives."""
@@ -68,12 +75,12 @@ class TranscriptReader:
         source = main.origin.source
         id = opening_of(main, self._context).id or os.path.basename(source).partition(".jsonl")[0]
         session = Session(id, source, "openclaw")
-        self._offer = describe(session, main, self._context)
+        self._description = describe(session, main, self._context)
         return SessionBuilder(session, document.origin)
 
     def _read(self, document: Document, builder: SessionBuilder) -> list[int]:
         """The hot loop of an audit, so the common entries are handled in place. Gives those that it does not know."""
-        origin, offer, unknown = document.origin, self._offer, []
+        origin, offer, unknown = document.origin, self._description.offer, []
         provider, model, is_synthetic = builder.session.provider, "", False
         for at, entry in document.decoded(SHAPE):
             message = entry.message
@@ -115,9 +122,10 @@ class TranscriptReader:
                 id, name, result = message.tool_call_id, message.tool_name, message.content
                 if name in _SPECIAL_RESULTS:
                     result, status = self._special_result(message, status, builder.session)
-                if status == "error" and not builder.is_waiting(id):
-                    _restore_dropped_turn(at, entry.timestamp, builder)
-                builder.result(at, entry.timestamp, id, name, result, status, code)
+                if status == "error":
+                    self._read_failure(at, entry.timestamp, message, result, code, builder)
+                else:
+                    builder.result(at, entry.timestamp, id, name, result, status, code)
             elif type(message) is User:
                 run = builder.prompt(at, entry.timestamp, message.content)
                 if message.provenance:
@@ -128,6 +136,17 @@ class TranscriptReader:
                 unknown.append(at)
         builder.session.provider = provider
         return unknown
+
+    def _read_failure(
+        self, at: int, time: Stamp, message: Result, result: Raw, code: int | None, builder: SessionBuilder
+    ) -> None:
+        if not builder.is_waiting(message.tool_call_id):
+            _restore_dropped_turn(at, time, builder)
+        builder.result(at, time, message.tool_call_id, message.tool_name, result, "error", code)
+        limits = self._description.time_limits
+        now = epoch(time) if limits and text_of(result) == "Aborted" else None
+        if now and any(abs(limit - now) < _CLEAN_UP_SECONDS for limit in limits):
+            builder.marker(at, time, "budget", "the run timed out during a call", "time")
 
     def _special_result(self, message: Result, status: Status, session: Session) -> tuple[Raw, Status]:
         """The dispatcher wraps its tool's result in JSON, which would hide an error."""
@@ -181,4 +200,4 @@ def _attribute(run: Run, provenance: Json) -> None:
     if kind == "inter_session":
         run.trigger, run.sender = "agent", string(provenance.get("sourceSessionKey"))
     elif kind == "internal_system":
-        run.trigger = "continuation" if provenance.get("sourceTool") in _RESUMING_SOURCES else "schedule"
+        run.trigger = _SOURCES.get(string(provenance.get("sourceTool")), "schedule")

@@ -8,6 +8,7 @@ from loopscan.errors import Unreadable
 from loopscan.ingest.containers.blobs import as_bytes, unpack_value
 from loopscan.ingest.document import Document, Records
 from loopscan.ingest.format import Store
+from loopscan.ingest.formats.openclaw.side_files import RUN_DESCRIPTIONS
 from loopscan.model.payloads import Json, obj, parsed
 from loopscan.model.problems import Problem
 
@@ -63,7 +64,7 @@ def _hints(database: "Database") -> dict[str, Json]:
         hints[session] = {"key": key}
     for key, session, entry in database.select("session_nodes", "session_key current_session_id entry_json"):
         hints[session] = {"key": key, "entry": obj(parsed(entry))}
-    wanted = "WHERE event_json LIKE '%\"trace.metadata\"%' OR event_json LIKE '%\"context.compiled\"%'"
+    wanted = "WHERE " + " OR ".join(f"event_json LIKE '%\"{kind}\"%'" for kind in RUN_DESCRIPTIONS)
     for session, event in database.select("trajectory_runtime_events", "session_id event_json", wanted):
         hints.setdefault(session, {}).setdefault("trajectory", []).append(obj(parsed(event)))
     return hints
