@@ -59,7 +59,7 @@ def _trajectories(record: Json) -> Iterator[Trajectory]:
     model = obj(dig(info, "config", "model"))
     name = string(model.get("model_name"))
     yield Trajectory(
-        items + _submission(items, status, last_words) + _ending(status, last_words, info),
+        (_with_submission(items, last_words) if status == "Submitted" else items) + _ending(status, last_words, info),
         string(record.get("instance_id")),
         name,
         provider_of(string(dig(model, "model_kwargs", "api_base")), name),
@@ -74,7 +74,7 @@ def _items(message: Json) -> list[Item]:
     items = reply.items if reply and message.get("object") == "response" else read_message(message)[0]
     if "interrupt_type" in extra and items and items[0].kind == "user" and reply:
         said = "".join(str(item.content) for item in reply.items if item.kind == "text")
-        items = [Item("text", said, opens_turn=True, stop="tools"), Item("continuation", items[0].content)]
+        items = [Item("text", said, opens_turn=True, stop="tools"), *_refusal(reply.items, text_of(items[0].content))]
     for item in items:
         if item.kind == "user" and extra.get("interrupt_type") == "FormatError":
             item.kind = "continuation"
@@ -88,6 +88,15 @@ def _items(message: Json) -> list[Item]:
         if first.usage:
             first.usage.cost = amount(extra.get("cost")) or first.usage.cost
     return items
+
+
+def _refusal(refused: list[Item], complaint: str) -> list[Item]:
+    """Of a reply that the harness refused, only a call to a tool that it lacks counts as a call."""
+    call = next((item for item in refused if item.kind == "call" and item.name != "bash"), None)
+    if call is None:
+        return [Item("continuation", complaint)]
+    error = complaint.partition("<error>")[2].partition("</error>")[0].strip() or complaint
+    return [call, Item("result", error, id=call.id, status="error")]
 
 
 def _notations(items: list[Item]) -> tuple[Notation, ...]:
@@ -115,10 +124,13 @@ def _mark_complaints(items: list[Item]) -> None:
             item.kind = "continuation"
 
 
-def _submission(items: list[Item], status: str, last_words: str) -> list[Item]:
-    """The call that submits ends the run before its output is recorded."""
-    is_open = bool(items) and (items[-1].kind == "call" or (items[-1].kind == "text" and bool(items[-1].then)))
-    return [Item("result", last_words, status="ok")] if status == "Submitted" and is_open else []
+def _with_submission(items: list[Item], submission: str) -> list[Item]:
+    """The call that submits ends the run at once. It is left with no result, or with one that says it never ran."""
+    last = items[-1] if items else Item("instructions")
+    if last.kind == "result" and last.content == "action was not executed":
+        return [*items[:-1], Item("result", submission, id=last.id, status="ok", time=last.time)]
+    is_open = last.kind == "call" or (last.kind == "text" and bool(last.then))
+    return [*items, Item("result", submission, status="ok")] if is_open else items
 
 
 def _ending(status: str, last_words: str, info: Json) -> list[Item]:

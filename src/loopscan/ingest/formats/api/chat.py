@@ -66,7 +66,8 @@ def read_message(message: Json) -> list[Item]:
     elif role == "system":
         items = [Item("instructions", text)]
     else:
-        items = [] if message.get("role") == "exit" else [Item("unread", "a message with a role that is not known")]
+        is_note = string(message.get("role")).startswith(("exit", "_"))  # a harness's own bookkeeping
+        items = [] if is_note else [Item("unread", "a message with a role that is not known")]
     if len(message) > 2 and (time := message.get("timestamp") or message.get("created_at")):
         for item in items:
             item.time = stamp_of(time)

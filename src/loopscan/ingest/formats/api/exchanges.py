@@ -4,34 +4,19 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format, at_once
-from loopscan.ingest.formats.api import chat, envelopes, responses, streams
-from loopscan.ingest.formats.api.envelope import Envelope
+from loopscan.ingest.formats.api import streams
 from loopscan.ingest.formats.api.harness import HARNESS
-from loopscan.ingest.formats.api.shapes import is_message, may_hold_turn, message_in
+from loopscan.ingest.formats.api.records import envelopes_of, recognises
 from loopscan.ingest.formats.api.threads import Exchange, Threads
-from loopscan.ingest.formats.api.wrappers import is_step, messages_in, steps_as_messages
 from loopscan.ingest.moving_sdk_store import STORE
 from loopscan.model.events import Session
-from loopscan.model.payloads import Json, obj, objects, string
+from loopscan.model.payloads import string
 
 _HALF_IN_NAME = re.compile(r"request|response|req\b|resp?\b|[-_.]?stream(?:ing)?|\.\w+$")
-
-
-def recognises(record: Json) -> bool:
-    if message := message_in(record):
-        # Many logs open with a line of type "user" or "system". Only the model's lines set such a log apart.
-        is_plain = message is record and not ("role" not in record and ("type" in record or "event" in record))
-        return is_plain or chat.role_of(message) in ("", "assistant", "call")
-    return streams.is_event(record) or is_step(record) or not all(map(_is_empty, envelopes.envelopes_in(record)))
-
-
-def _is_empty(envelope: Envelope) -> bool:
-    return not (envelope.request or envelope.response or envelope.unread)
 
 
 def read(documents: list[Document], context: Context) -> Iterator[Session]:
@@ -102,7 +87,7 @@ def _join_siblings(singles: list[Exchange], context: Context) -> list[Exchange]:
 def _exchanges(document: Document) -> Iterator[Exchange]:
     """In file order, with each request joined to a response that follows it."""
     request: Exchange | None = None
-    for at, envelope in _envelopes(document):
+    for at, envelope in envelopes_of(document):
         if envelope.unread or streams.CUT in envelope.response:
             document.unread(at, envelope.unread or "a stream that breaks off before its response ends")
         if not (envelope.request or envelope.response):
@@ -119,62 +104,6 @@ def _exchanges(document: Document) -> Iterator[Exchange]:
             yield exchange
     if request is not None:
         yield request
-
-
-def _envelopes(document: Document) -> Iterator[tuple[int, Envelope]]:
-    loose: list[Json] = []
-    places: list[int] = []
-    pages: list[Json] = []
-    events = streams.Streams()
-    begun: list[streams.Stream] = []
-
-    def flush_streams() -> Iterator[tuple[int, Envelope]]:
-        yield from ((stream.at, Envelope(response=stream.body())) for stream in begun)
-        begun.clear()
-
-    for at, value in document.values():
-        if isinstance(value, list) and (messages := messages_in(value, {}) or _prompt(value)):
-            yield at, Envelope({"messages": messages})
-            continue
-        for record in objects(value) if isinstance(value, list) else [obj(value)]:
-            if streams.is_event(record) or (begun and ("error" in record or record.get("type") == "error")):
-                if stream := events.add(record, at):
-                    begun.append(stream)
-            elif message := message_in(record):
-                loose.append(message)
-                places.append(at)
-            elif is_step(record):
-                messages = steps_as_messages([record], {})[bool(loose) :]
-                loose += messages
-                places += [at] * len(messages)
-            elif found := list(envelopes.envelopes_in(record)):
-                yield from flush_streams()
-                pages += [item for each in found if each.format == "page" for item in objects(each.request["input"])]
-                yield from ((at, each) for each in found if each.format != "page")
-            elif loose and "type" in record and (items := responses.read_item(record)) and items[0].kind != "unread":
-                loose.append(record)
-                places.append(at)
-            elif may_hold_turn(record):
-                document.unread(at, "a record that may hold a turn or a call, in a form that is not known")
-    yield from flush_streams()
-    if pages:
-        yield 1, Envelope({"input": pages[::-1] if _is_newest_first(pages) else pages}, whole=True)
-    if loose:
-        yield places[0], Envelope({"messages": loose, "places": places}, whole="session_id" in document.hints)
-
-
-def _prompt(value: list[Any]) -> list[Any]:
-    return value if any(map(is_message, objects(value[:5]))) else []
-
-
-def _is_newest_first(items: list[Json]) -> bool:
-    """A list page does not say its order. A result ahead of its call gives it away, or else where the prompt is."""
-    first_is_result: dict[str, bool] = {}
-    for item in items:
-        id, is_result = string(item.get("call_id")), string(item.get("type")).endswith("_output")
-        if id and first_is_result.setdefault(id, is_result) != is_result:
-            return first_is_result[id]
-    return items[0].get("role") not in ("user", "system", "developer")
 
 
 def _report_hidden_calls(session: Session, document: Document) -> None:

@@ -58,10 +58,15 @@ class Thread:
         return next((step.reply.id for step in reversed(self.steps) if step.reply and step.reply.id), "")
 
     def ends_as(self, items: list[Item], start: int) -> bool:
-        """Whether a history goes on from `start` as this one did. Clients may shorten results that they resend."""
-        is_request = "model" in self.steps[-1].options and not any(item.kind == "text" for item in self.trailing)
+        """Whether a history goes on from `start` as this one did.
+
+        Only a saved conversation must, since clients may shorten the results that they resend.
+        """
+        step = self.steps[-1]
+        if step.reply or ("model" in step.options and not any(item.kind == "text" for item in self.trailing)):
+            return True
         resent = items[start : start + len(self.trailing)]
-        return is_request or [item.content for item in resent] == [item.content for item in self.trailing]
+        return [item.content for item in resent] == [item.content for item in self.trailing]
 
     def retried(self, asked: int | str) -> bool:
         """If this repeats the last request, the client threw that response away, and its calls never ran."""

@@ -6,12 +6,12 @@ A request continues a conversation by naming it, by resending its history, or by
 from collections.abc import Callable, Iterator
 
 from msgspec import Raw, Struct
-from xxhash import xxh3_64_hexdigest
 
 from loopscan.ingest.formats.api.bodies import messages_of, read_reply
+from loopscan.ingest.formats.api.copies import Copies
 from loopscan.ingest.formats.api.envelope import Envelope
 from loopscan.ingest.formats.api.histories import Histories, Prefix, is_anchor, prefixes_of
-from loopscan.ingest.formats.api.items import FROM_MODEL, Item, Reply
+from loopscan.ingest.formats.api.items import FROM_MODEL, Item
 from loopscan.ingest.formats.api.thread import Step, Thread
 from loopscan.ingest.formats.api.waiting import Waiting, last_from_model, mark_of
 from loopscan.model.events import Origin, Session
@@ -64,7 +64,7 @@ class Threads:
         self._known_calls: dict[str, tuple[Raw, Thread]] = {}
         """By ids too long to be counters. A server's own call is respelt for other providers, so only its id counts."""
         self._early: dict[str, list[Exchange]] = {}
-        self._seen: dict[tuple[str, int], Step] = {}
+        self._copies = Copies()
 
     def add(self, exchange: Exchange, alone: bool = False) -> None:
         """`alone` says that the exchange had a file to itself, so the rest of its conversation may be in others."""
@@ -103,7 +103,9 @@ class Threads:
         places = envelope.request.get("places")
         places = [places[index] for index in history.indexes] if places else []
         step = Step(exchange.origin, exchange.at, envelope, items, reply, places, _parent(envelope) or asked)
-        if self._is_copy(step, asked, end):
+        if reply and reply.id and not reply.error:
+            self._links.add(reply.id)
+        if self._copies.is_copy(step, asked, end):
             return
         if prefixes and not envelope.whole and (alone or not self._threads):
             self._links.add(f"api:{prefixes[0][0] if alone else prefixes[-1][0]}")
@@ -120,28 +122,6 @@ class Threads:
             if conversation := _conversation(envelope):
                 self._by_conversation[conversation] = thread
                 self._links.add(conversation)
-
-    def _is_copy(self, step: Step, asked: int, end: int) -> bool:
-        """The same exchange again: in a copy of the file, or as a background response that was polled."""
-        reply = step.reply
-        if reply is None or not reply.id or reply.error:
-            if reply is not None:
-                return False
-            ids = "".join([item.id for item in step.history])
-            if step.envelope.whole and not ids:
-                return False
-            ending = [item.content for item in step.history[end:]]
-            key = xxh3_64_hexdigest(f"{step.envelope.id}{ids}{len(step.history)}{ending}".encode()), asked
-        else:
-            self._links.add(reply.id)
-            key = f"{reply.id}{_parent(step.envelope)}", asked
-        known = self._seen.get(key) or (self._seen.get((key[0], -1)) if not step.history else None)
-        if known is None or not _could_be_same(known.reply, reply, step.envelope.whole):
-            self._seen[key] = self._seen[key[0], -1] = step
-            return False
-        if reply is not None and (reply.items or reply.stop):
-            known.reply = reply
-        return True
 
     def _find(self, step: Step, prefixes: list[Prefix], last: Item | None) -> tuple[Thread | None, int]:
         """The conversation that this step continues, and where the new part of its history starts."""
@@ -163,7 +143,7 @@ class Threads:
             if thread := self._waiting.find(prefix, items, start, mark):
                 return thread, _first_new(thread, items, start)
         thread = self._known_history.get((prefixes[-1][0], mark)) if mark and prefixes else None
-        if thread is not None and thread.retried(prefixes[-1][0]):
+        if thread is not None and thread.ends_as(items, prefixes[-1][1]) and thread.retried(prefixes[-1][0]):
             return thread, len(items)
         # The client trimmed the history, or logs only what is new.
         answered = next((item.id for item in items[after_reply:] if item.kind == "result"), "")
@@ -216,10 +196,3 @@ class Threads:
 def _conversation(envelope: Envelope) -> str:
     named = envelope.request.get("conversation") or envelope.response.get("conversation")
     return string(dig(named, "id") or named)
-
-
-def _could_be_same(known: Reply | None, again: Reply | None, is_whole: bool) -> bool:
-    """Some servers give every response one id, so a finished response must also have the same content."""
-    if known is None or again is None or (known.stop is None and not is_whole and len(known.items) <= len(again.items)):
-        return True
-    return known.time == again.time and known.items == again.items and known.usage == again.usage
