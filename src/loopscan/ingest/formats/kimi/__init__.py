@@ -1,0 +1,1 @@
+"""Kimi Code, and Kimi CLI before it."""
