@@ -181,6 +181,7 @@ FORMAT = Format(
     label="GitHub Copilot CLI",
     recognises=_recognises,
     begins=lambda record: record.get("type") == "session.start",
+    begins_mark=b'"session.start"',
     reader=_Reader,
     appends=True,
     harness=HARNESS,

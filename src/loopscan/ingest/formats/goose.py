@@ -203,6 +203,7 @@ FORMAT = Format(
     label="goose",
     recognises=_recognises,
     begins=_is_session,
+    begins_mark=b'"working_dir"',
     reader=_Reader,
     store=Store(tables=_tables, documents=_documents),
     harness=HARNESS,

@@ -206,6 +206,7 @@ FORMAT = Format(
     label="Gemini CLI",
     recognises=_recognises,
     begins=_begins,
+    begins_mark=b'"projectHash"',
     reader=_Reader,
     appends=True,
     harness=HARNESS,

@@ -77,7 +77,9 @@ class _Reader(TranscriptReader):
         found: dict[tuple[str, str], list[_Saved]] = {}
         for saved in every:
             source, settings = saved.document.origin.source, obj(parsed(saved.info.get("model_config")))
-            chain = found.get((source, string(saved.info.get("parent_session_id"))), [])
+            parent = string(saved.info.get("parent_session_id"))
+            self.context.links.update(f"{self.format} {id}" for id in (saved.id, parent) if id)
+            chain = found.get((source, parent), [])
             if chain and "_branched_from" in settings:
                 saved.rows = after_branching(saved.rows, chain[-1].rows)
             elif chain and chain[-1].info.get("end_reason") == "compression" and not _is_subagent(saved, chain[-1]):
@@ -160,6 +162,8 @@ FORMAT = Format(
     id=_Reader.format,
     label="Hermes Agent",
     recognises=lambda record: _is_session(record) or record.get("role") == "session_meta",
+    begins=_is_session,
+    begins_mark=b'"tool_call_count"',
     reader=_Reader,
     store=STORE,
     harness=HARNESS,

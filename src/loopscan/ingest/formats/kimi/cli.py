@@ -125,6 +125,7 @@ FORMAT = Format(
     label="Kimi CLI",
     recognises=lambda record: record.get("role") in _OWN_ROLES or _is_wire(record) or _is_header(record),
     begins=_is_header,
+    begins_mark=b'"protocol_version"',
     reader=_Reader,
     groups=_without_contexts,
     layout=Layout(

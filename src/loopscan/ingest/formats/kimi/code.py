@@ -117,6 +117,7 @@ FORMAT = Format(
     label="Kimi Code",
     recognises=_recognises,
     begins=_begins,
+    begins_mark=b'"protocol_version"',
     reader=_Reader,
     appends=True,
     harness=HARNESS,

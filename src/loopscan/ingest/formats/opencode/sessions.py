@@ -100,6 +100,8 @@ class _Reader(TranscriptReader):
             return
         self._written.add(_created(info) or -1)
         chat = self._chat(session)
+        if not chat.session.runs and _created(info):
+            self.context.links.add(f"{self.format} {_created(info)}")
         parts, kind = objects(message.get("parts") or info.get("content")), string(info.get("role") or info["type"])
         if kind == "assistant":
             write_response(chat, at, info, parts, partial(self.unknown_block, at))
@@ -141,6 +143,7 @@ FORMAT = Format(
     label="opencode",
     recognises=_recognises,
     begins=_is_export,
+    begins_mark=b'"messages"',
     reader=_Reader,
     groups=_forks_last,
     layout=Layout(marks=("/msg_", "/ses_"), unit=_storage_of),
