@@ -153,6 +153,14 @@ def test_a_forced_choice_is_named_with_its_remedies(options, is_forced):
     assert ("reset_tool_choice" in ran.words) == is_forced
 
 
+def test_a_tool_that_the_history_adds_is_on_offer():
+    pair = next(responses_pairs([User(), Call("refund", {})]))
+    added = {"type": "additional_tools", "role": "developer", "tools": [{"type": "function", "name": "refund"}]}
+    assert only(loopscan.analyze(save(pair))).category == "unknown-tool"
+    pair["request"]["input"].append(added)
+    assert loopscan.analyze(save(pair)).findings == []
+
+
 def test_a_forced_sequence_of_different_tools_is_fine():
     story = [User(), Call("tide", {}), Call("read", {}), Call("exec", {})]
     assert alarms(loopscan.analyze(save(jsonl(responses_pairs(story, tool_choice="required"))))) == []

@@ -44,7 +44,7 @@ def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
     if not isinstance(message, dict) and not isinstance(message := parsed(message), dict):
         return [Item("unread", "a message that is no JSON object")] if message else [], dialect
     kind, content = message.get("type"), message.get("content")
-    if kind and kind != "message" and not chat.role_of(message):
+    if kind == "additional_tools" or (kind and kind != "message" and not chat.role_of(message)):
         return responses.read_item(message), "responses"
     if isinstance(content, list) and not message.get("tool_calls"):
         if anthropic.is_message(message):

@@ -11,8 +11,8 @@ from loopscan.ingest.format import Format, at_once
 from loopscan.ingest.formats.api import streams
 from loopscan.ingest.formats.api.harness import HARNESS
 from loopscan.ingest.formats.api.records import envelopes_of, recognises
+from loopscan.ingest.formats.api.sdk_store import STORE
 from loopscan.ingest.formats.api.threads import Exchange, Threads
-from loopscan.ingest.moving_sdk_store import STORE
 from loopscan.model.events import Session
 from loopscan.model.payloads import string
 

@@ -13,6 +13,7 @@ from loopscan.ingest.document import Document
 from loopscan.ingest.format import Reader, at_once
 from loopscan.ingest.formats.api.items import Item, ItemWriter
 from loopscan.model.events import Offer, Session, Usage
+from loopscan.model.harness import UNKNOWN, Harness
 from loopscan.model.payloads import Json, obj, objects
 
 
@@ -25,6 +26,9 @@ class Trajectory(Struct, gc=False):
     version: str = ""
     offer: Offer | None = None
     total: Usage | None = None
+    agent: str = ""
+    harness: Harness = UNKNOWN
+    """Where the run names another program than the format's own."""
 
 
 TrajectoriesIn = Callable[[Json], Iterable[Trajectory]]
@@ -66,6 +70,7 @@ def _session(trajectory: Trajectory, format: str, document: Document, at: int) -
         trajectory.id or PurePath(source).name.removesuffix(".json").removesuffix(".traj"), source, format
     )
     session.provider, session.version, session.total = trajectory.provider, trajectory.version, trajectory.total
+    session.agent, session.harness = trajectory.agent, trajectory.harness
     writer = ItemWriter(SessionBuilder(session, document.origin), document.unread)
     writer.model, writer.offer = trajectory.model, trajectory.offer
     for item in trajectory.items:

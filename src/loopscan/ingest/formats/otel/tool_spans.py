@@ -7,7 +7,13 @@ from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.ingest.formats.otel import attributes as said
 from loopscan.ingest.formats.otel.spans import Span
 from loopscan.model.events import Call, Offer, Session, Status, Turn
-from loopscan.model.payloads import NOTHING, as_arguments, flatten, string, text_of
+from loopscan.model.payloads import NOTHING, Payload, as_arguments, flatten, string, text_of
+
+
+def _prompt(request: Span | None) -> Payload:
+    messages = said.messages_sent(request.attributes) if request else []
+    items = (item for message in reversed(messages) for item in read_message(message)[0])
+    return next((item.content for item in items if item.kind == "user"), NOTHING)
 
 
 class Conversation:
@@ -16,11 +22,11 @@ class Conversation:
         self._open: list[Call] = []
         self._model = ""
         self._batch_end = 0.0
-        trace = None
+        trace, first_requests = None, {span.trace: span for span in reversed(spans) if span.role == "model"}
         for span in spans:
             self.builder.origin = span.origin
             if span.trace != trace and (trace is None or span.role == "agent" or not self._open):
-                self.builder.prompt(span.at, span.start, NOTHING)
+                self.builder.prompt(span.at, span.start, _prompt(first_requests.get(span.trace)))
             trace = span.trace
             self._model = string(said.first(span.attributes, said.MODEL)) or self._model
             {"model": self._response, "tool": self._tool, "agent": self._agent}[span.role or ""](span)
