@@ -9,7 +9,7 @@ import msgspec
 
 from loopscan.errors import LoopscanError
 from loopscan.model.payloads import Json, dig, obj
-from loopscan.model.settings import Price, Provider, Settings, Thresholds
+from loopscan.model.settings import Dismissal, Price, Provider, Settings, Thresholds
 
 
 def read_text(path: Path) -> str:
@@ -52,7 +52,7 @@ def _validated(table: Json, file: Path) -> Settings:
         unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(\w+))?", str(error))
         if unknown is None:
             raise LoopscanError(f"{file}: {error}") from None
-        sections = {"thresholds": Thresholds, "prices": Price, "providers": Provider}
+        sections = {"thresholds": Thresholds, "prices": Price, "providers": Provider, "dismiss": Dismissal}
         keys = sections.get(unknown[2], Settings).__struct_fields__
         close = get_close_matches(unknown[1], keys, 1)
         hint = f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(keys)}."

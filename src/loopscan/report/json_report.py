@@ -61,7 +61,9 @@ def _finding(finding: Finding, results: Results) -> Json:
         "phases": msgspec.to_builtins(finding.phases),
         "evidence": msgspec.to_builtins(finding.evidence),
         **_fields(finding, ("remedies", "first_call", "last_call", "confidence", "reasons")),
-        "guards": [_fields(guard, ("guard", "stops", "sentence")) for guard in finding.guards],
+        "guards": [
+            _fields(guard, ("guard", "stops", "sentence", "warned_at", "blocked_at")) for guard in finding.guards
+        ],
         "known": finding.id in results.known,
         "worse": results.worse.get(finding.id),
     }

@@ -142,4 +142,6 @@ class _Lines:
 
 
 def _one_line(text: str) -> str:
-    return " ↵ ".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
+    return (" " if text.startswith(("{", "[\n")) else " ↵ ").join(
+        " ".join(words) for line in text.splitlines() if (words := line.split())
+    )
