@@ -8,7 +8,7 @@ from conftest import ROOT, cli, save
 from stories import User, loop, say
 
 import loopscan
-from loopscan.analytics.statistics import Sample, independent_part, p_of_ranks, p_value
+from loopscan.analytics.statistics import Sample, p_of_ranks, p_of_sessions, p_value
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,6 @@ def test_equal_agents_seldom_differ_though_their_sessions_are_uneven():
 
     def sample():
         sessions = [(dice.choice([1, 1, 3, 30]), dice.choice([0.02] * 4 + [0.7])) for _ in range(60)]
-        return independent_part([(sum(dice.random() < luck for _ in range(runs)), runs) for runs, luck in sessions])
+        return [(sum(dice.random() < luck for _ in range(runs)), runs) for runs, luck in sessions]
 
-    assert sum(p_value(sample(), sample()) < 0.05 for _ in range(300)) < 24
+    assert sum(p_of_sessions(sample(), sample()) < 0.05 for _ in range(300)) <= 15

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from loopscan.analytics.baseline import group_keys
 from loopscan.analytics.frames import Frames
-from loopscan.analytics.statistics import independent_part, p_of_ranks, p_value, wilson
+from loopscan.analytics.statistics import independent_part, p_of_ranks, p_of_sessions, wilson
 from loopscan.analytics.tables import Tables
 from loopscan.model.payloads import Json
 from loopscan.model.results import Results
@@ -158,9 +158,9 @@ class Comparison:
         rates, samples = [], []
         for side in self.before, self.after:
             hits, runs = side.tables.totals[column], side.tables.totals["runs"]
-            samples.append(sample := independent_part(side.sessions.select(column, "runs").rows()))
-            rates.append(Rate(hits, runs, *(round(each, 4) for each in wilson(*sample))))
-        p = p_value(*samples)
+            samples.append(side.sessions.select(column, "runs").rows())
+            rates.append(Rate(hits, runs, *(round(each, 4) for each in wilson(*independent_part(samples[-1])))))
+        p = p_of_sessions(*samples)
         level = _LEVEL if column == "incident_runs" else _SECOND_LEVEL
         return Difference(rates[0], rates[1], p, _change(p, level, rates[1].rate > rates[0].rate))
 

@@ -16,12 +16,16 @@ def wilson(hits: Any, trials: Any) -> tuple[Any, Any, Any]:
     return share, abs(centre - spread) / size, (centre + spread) / size
 
 
+Clusters = Sequence[tuple[int, int]]
+"""The hits and the trials of each session."""
+
+
 class Sample(NamedTuple):
     hits: float
     trials: float
 
 
-def independent_part(clusters: Sequence[tuple[int, int]]) -> Sample:
+def independent_part(clusters: Clusters) -> Sample:
     """What (hits, trials) in clusters are worth as independent trials, after Rao and Scott.
 
     The runs of a session share its context and its luck: one stuck session may loop in every run.
@@ -46,6 +50,22 @@ def p_value(one: Sample, other: Sample) -> float:
 
     seen = chance(a) * (1 + 1e-7)
     return min(1.0, sum([p for x in range(max(0, a + b - n), min(m, a + b) + 1) if (p := chance(x)) <= seen]))
+
+
+def p_of_sessions(one: Clusters, other: Clusters) -> float:
+    """Whether two rates differ. Fisher's test counts runs, and a few long sessions can still sway it.
+
+    So the difference must also stand out among those that dealing the sessions at random to the two sides would give.
+    """
+    one, other = ([cluster for cluster in side if cluster[1]] for side in (one, other))
+    both, m, n = [*one, *other], len(one), len(other)
+    if not (m and n):
+        return 1.0
+    share = sum([hits for hits, _ in both]) / sum([trials for _, trials in both])
+    excesses = [hits - share * trials for hits, trials in both]
+    variance = m * n / ((m + n) * (m + n - 1)) * sum([excess**2 for excess in excesses])
+    dealt = erfc(abs(sum(excesses[:m])) / sqrt(2 * variance)) if variance > 1e-9 else 1.0
+    return max(dealt, p_value(independent_part(one), independent_part(other)))
 
 
 def p_of_ranks(one: Sequence[int], other: Sequence[int]) -> tuple[float, bool]:

@@ -207,5 +207,6 @@ FORMAT = Format(
     label="event frame",
     recognises=recognises,
     reader=at_once(read),
+    only_named=True,
     carries_any_harness=True,
 )
