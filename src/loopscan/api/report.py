@@ -16,10 +16,10 @@ from loopscan.ingest.files import Piped, Unit
 from loopscan.model.events import Session
 from loopscan.model.findings import Finding, worst_first
 from loopscan.model.payloads import Json
-from loopscan.model.problems import FileCounts, Problem
+from loopscan.model.problems import Problem
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
-from loopscan.model.summaries import SessionResult, SessionSummary
+from loopscan.model.summaries import SessionSummary
 from loopscan.redact.redactor import Redactor
 from loopscan.scan.pipeline import inputs_of, scan
 from loopscan.scan.revisit import revisit, revisit_all, revisit_in_parts
@@ -116,24 +116,16 @@ class Report:
 
     def to_html(self) -> str:
         """One self-contained page on the worst sessions."""
-        from loopscan.report.html.session_page import SESSIONS_SHOWN, Shown, render_page
+        from loopscan.report.html.session_page import render_ticket
 
-        chosen = (self._flagged() or self.results.by_session)[:SESSIONS_SHOWN]
-        again = {id(result): session for session, result in revisit(chosen, self.units)}
-        shown = [Shown(again[id(result)], result, self.units[result.unit]) for result in chosen if id(result) in again]
-        if not shown:
-            raise LoopscanError("There is no session to make a page of.")
-        return render_page(shown, self.results)
+        return render_ticket(self.results, self.units)
 
     def write_dashboard(self, folder: StrPath) -> Path:
         """Returns the path of its index."""
-        from loopscan.report.html import dashboard
+        from loopscan.report.html.dashboard import write_dashboard
 
-        folder, flagged = Path(folder).absolute(), self._flagged()
-        dashboard.prepare(folder, flagged)
-        write = partial(_write_page, folder=folder, settings=self.results.settings)
-        revisit_all(write, flagged, self.units, Workers(self.workers.jobs, progress=self.workers.progress))
-        return dashboard.write_index(folder, self.results, self.rollup)
+        workers = Workers(self.workers.jobs, progress=self.workers.progress)
+        return write_dashboard(Path(folder).absolute(), self.results, self.frames, self.units, workers)
 
     def export(self, path: StrPath) -> int:
         """Writes the events as Parquet, NDJSON or CSV, by the file's ending. Returns the number of rows."""
@@ -217,19 +209,6 @@ class Report:
             return [make(session for session, _ in revisit(sessions, self.units))]
         workers = Workers(self.workers.jobs, meanwhile=_load_polars)
         return revisit_in_parts(make, sessions, self.units, workers, _MASKING_EFFORT)
-
-    def _flagged(self) -> list[SessionResult]:
-        flagged = [r for r in self.results.by_session if any(finding.severity != "info" for finding in r.findings)]
-        return sorted(flagged, key=lambda result: min(map(worst_first, result.findings)))
-
-
-def _write_page(session: Session, result: SessionResult, unit: Unit, folder: Path, settings: Settings) -> None:
-    from loopscan.report.html.dashboard import PLOTLY, page_name
-    from loopscan.report.html.session_page import Shown, render_page
-
-    results = Results(by_session=[result], problems=[], files=FileCounts(), settings=settings)
-    page = render_page([Shown(session, result, unit)], results, f"../{PLOTLY}")
-    (folder / page_name(result)).write_bytes(page.encode())
 
 
 def _load_polars() -> None:

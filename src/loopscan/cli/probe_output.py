@@ -47,7 +47,7 @@ def as_html(rows: list[Json], plan: Plan) -> str:
     from loopscan.report.html.rendering import render
 
     date = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-    return render("probe.html", None, None, None, plan=plan, by_model=_grid(rows)[1], date=date, legend=_LEGEND)
+    return render("probe.html", plan=plan, by_model=_grid(rows)[1], date=date, legend=_LEGEND)
 
 
 def save_dumps(trials: list[Trial], folder: Path, inputs: Inputs) -> int:

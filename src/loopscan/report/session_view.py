@@ -146,10 +146,12 @@ class SessionView:
     def cost(self, entries: Iterable[Entry]) -> Cost:
         return self._meter.cost(entry.turn for entry in entries if entry.turn)
 
+    def where(self, entry: Entry) -> str:
+        return Quoter(self._redactor, self.session.source).where(entry.event.origin, entry.event.at)
+
     def words(self, entry: Entry, limit: int = 240) -> Words:
         """`limit` is about the most characters in each text."""
-        quoter, event = Quoter(self._redactor, self.session.source, limit), entry.event
-        where = quoter.where(event.origin, event.at)
+        quoter, event, where = Quoter(self._redactor, self.session.source, limit), entry.event, self.where(entry)
         if isinstance(event, Call):
             said = quoter.ends(entry.turn.text) if entry.turn and entry.turn.said else ""
             arguments, result = quoter.arguments(event), quoter.result(event)

@@ -13,10 +13,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from loopscan.explain import remedies
+from loopscan.outputs import SIGNATURE
 from loopscan.report import phrases
+from loopscan.report.log_names import short_paths
+from loopscan.report.session_view import steps_between
 from loopscan.version import __version__
-
-SIGNATURE = "<!-- written by loopscan -->"
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _JINJA = Environment(
@@ -27,12 +28,34 @@ _JINJA = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_JINJA.globals.update(phrases=phrases, remedies=remedies, version=__version__)
+_JINJA.globals.update(
+    phrases=phrases, remedies=remedies, short_paths=short_paths, steps_between=steps_between, version=__version__
+)
+_JINJA.filters["number"] = "{:,}".format
+
+# A page's files are joined in this order. Its last script starts it.
+_STYLES = {
+    "report.html": ("report", "explorer"),
+    "dashboard.html": ("bars", "dashboard"),
+    "comparison.html": ("bars",),
+}
+_SCRIPTS = {
+    "report.html": (*("page", "wording", "charts", "ticks", "bands", "timeline"),
+*("quotes", "transcript", "explorer", "report")),
+    "dashboard.html": (
+        *("page", "wording", "charts", "ledger", "rates", "address", "bars"),
+        *("money", "models", "trend", "incidents", "dashboard"),
+    ),
+}
+
+
+def macros(template: str) -> Any:
+    return _JINJA.get_template(template).module
 
 
 @cache
-def asset(name: str) -> str:
-    return FileSystemLoader(_TEMPLATES).get_source(_JINJA, name)[0]
+def _joined(pattern: str, names: tuple[str, ...]) -> str:
+    return "\n".join((_TEMPLATES / pattern.format(name)).read_text("utf-8") for name in names)
 
 
 @cache
@@ -62,11 +85,14 @@ def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def render(template: str, script: str | None, data: Any, plotly_url: str | None, **context: Any) -> str:
+def render(template: str, data: Any = None, plotly_url: str | None = None, **context: Any) -> str:
     """Plotly is packed into the page, unless `plotly_url` names a copy that several pages share."""
-    style, code = asset("style.css"), asset("charts.js") + asset(script) if script else ""
+    style, script = (
+        _joined("styles/{}.css", ("base", *_STYLES.get(template, ()))),
+        _joined("scripts/{}.js", _SCRIPTS.get(template, ())),
+    )
     plotly, plotly_source_allowed = ("", "'self'") if plotly_url or not script else _packed_plotly()
-    scripts = f"{_hash(code)} {plotly_source_allowed}" if script else "'none'"
+    scripts = f"{_hash(script)} {plotly_source_allowed}" if script else "'none'"
     # Plotly adds empty style elements and fills them through the DOM, hence the hash of nothing.
     allowed = f"script-src {scripts}; style-src {_hash(style)} {_hash('')}; img-src data:"
     policy = f"default-src 'none'; {allowed}; base-uri 'none'; form-action 'none'"
@@ -74,7 +100,7 @@ def render(template: str, script: str | None, data: Any, plotly_url: str | None,
         signature=Markup(SIGNATURE),
         policy=Markup(policy),
         style=Markup(style),
-        code=Markup(code),
+        code=Markup(script),
         data=Markup(_packed(orjson.dumps(data))) if script else "",
         plotly=Markup(plotly),
         plotly_url=plotly_url,

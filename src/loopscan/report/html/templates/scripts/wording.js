@@ -1,0 +1,39 @@
+// Figures in words, as report/phrases.py gives them.
+
+const UNKNOWN = "unknown";
+
+function number(value, decimals = 0) {
+  return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+}
+
+function plural(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function tokens(count) {
+  if (count == null) return UNKNOWN;
+  return count >= 1e9 ? `${number(count / 1e9, 2)}B` : count >= 1e6 ? `${number(count / 1e6, 2)}M` : number(count);
+}
+
+function dollars(usd, isEstimated, isPartial) {
+  if (usd == null) return UNKNOWN;
+  const amount = usd === 0 ? "$0" : usd < 0.001 ? "<$0.001" : `$${number(usd, usd >= 0.1 ? 2 : 3)}`;
+  return `${isEstimated ? "~" : ""}${amount}${isPartial ? "+" : ""}`;
+}
+
+function percent(share) {
+  return `${number(100 * share, share === 0 || share === 1 ? 0 : 1)}%`;
+}
+
+function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+function dotted(...parts) {
+  return parts.filter(Boolean).join(" · ");
+}
+
+// Such as 2026-03-01T12:00:00, in UTC.
+function isoTime(seconds) {
+  return new Date(seconds * 1000).toISOString().slice(0, 19);
+}
