@@ -8,8 +8,10 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 from websockets.sync.client import connect
 
 PROGRAMS = {
@@ -18,7 +20,16 @@ PROGRAMS = {
 }
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Escape": "\ue00c", "End": "\ue010", "Home": "\ue011"}
 KEYS |= {"Left": "\ue012", "Right": "\ue014"}
-PATIENCE = 60
+PATIENCE = 30
+
+# Width, height and whether it is dark.
+_SETUPS = {
+    "chromium-desktop": (1280, 900, False),
+    "chromium-phone": (360, 740, True),
+    "firefox-desktop": (1280, 900, True),
+    "firefox-phone": (360, 740, False),
+}
+_started = {}
 
 _CHROMIUM_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-smooth-scrolling --hide-scrollbars""".split()  # noqa: SIM905
@@ -49,6 +60,7 @@ class Browser:
 
     def __init__(self, name, folder, width, height, dark):
         self.name, self.width, self.height, self.dark = name, width, height, dark
+        self.pointer = "touch" if width < 500 else "mouse"
         self.complaints, self._sent = [], 0
         command, wanted = (self._chromium if name == "chromium" else self._firefox)(folder, *programs_of(name))
         log = folder / "log"
@@ -57,16 +69,19 @@ class Browser:
             self._process = subprocess.Popen(
                 command, stdout=output, stderr=output, env=environment, start_new_session=True
             )
+        self._cleanup = ExitStack()
+        self._cleanup.callback(self._stop)
         try:
             port = _until(lambda: re.search(r"(?:successfully on port |ws://127.0.0.1:)(\d+)", log.read_text()))[1]
-            self._socket = connect(f"ws://127.0.0.1:{port}/session", max_size=None, proxy=None, ping_interval=None)
+            socket = connect(f"ws://127.0.0.1:{port}/session", max_size=None, proxy=None, ping_interval=None)
+            self._socket = self._cleanup.enter_context(socket)
             self.send("session.new", capabilities={"alwaysMatch": wanted})
             self._tab = self.send("browsingContext.create", type="tab")["context"]
             self.send("session.subscribe", events=["log.entryAdded", "network.beforeRequestSent"], contexts=[self._tab])
             self.send("script.addPreloadScript", functionDeclaration=_WATCH_POLICY)
             self.resize(width, height)
         except BaseException:
-            self._stop()
+            self.close()
             raise
 
     def _chromium(self, folder, browser, driver):
@@ -82,14 +97,13 @@ class Browser:
         return [browser, "--headless", "--no-remote", "--profile", folder, "--remote-debugging-port=0"], {}
 
     def close(self):
-        self._socket.close()
-        self._stop()
+        self._cleanup.close()
 
     def _stop(self):
         os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
-    def send(self, method, **parameters):
+    def send(self, method, /, **parameters):
         self._sent += 1
         self._socket.send(json.dumps({"id": self._sent, "method": method, "params": parameters}))
         while (message := json.loads(self._socket.recv(2 * PATIENCE))).get("id") != self._sent:
@@ -154,15 +168,17 @@ class Browser:
         box = self.run(f"{found}.getClientRects()[0]")
         return round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
 
-    def click(self, selector, number=0, pointer="mouse"):
-        self.stroke([self.centre(selector, number)], pointer)
+    def click(self, selector, number=0):
+        """With a finger, on a phone."""
+        self.stroke([self.centre(selector, number)])
 
-    def stroke(self, places, pointer="mouse"):
+    def stroke(self, places):
         """Presses at the first place, and lets go at the last."""
         first, *rest = [{"type": "pointerMove", "x": x, "y": y, "duration": 30} for x, y in places]
         down, up = ({"type": type, "button": 0} for type in ("pointerDown", "pointerUp"))
         actions = [first, {"type": "pause", "duration": 80}, down, *rest, up]
-        self._perform({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": actions})
+        kind = {"pointerType": self.pointer}
+        self._perform({"type": "pointer", "id": self.pointer, "parameters": kind, "actions": actions})
 
     def press(self, *keys):
         """All at once, as with Shift."""
@@ -175,6 +191,15 @@ class Browser:
     def choose(self, selector, value):
         found = f"$({json.dumps(selector)})"
         self.run(f"({found}.value = {json.dumps(value)}, {found}.dispatchEvent(new Event('change')))")
+
+    def allow_clipboard(self):
+        """Firefox has a preference for this."""
+        names = ["clipboardReadWrite", "clipboardSanitizedWrite"]
+        self.send("goog:cdp.sendCommand", method="Browser.grantPermissions", params={"permissions": names})
+
+    def flaws(self):
+        """What overflows, is broken within a word, or is too faint to read."""
+        return self.run(Path(__file__).with_name("page_flaws.js").read_text())
 
     def screenshot(self, origin="document"):
         return base64.b64decode(
@@ -192,3 +217,25 @@ def _until(value, complaint=lambda: "the browser did not start"):
         assert time.monotonic() < deadline, complaint()
         time.sleep(0.05)
     return found
+
+
+@pytest.fixture(params=_SETUPS)
+def browser(request, tmp_path_factory):
+    """Started once for all tests. Afterwards its console must be clean, and nothing but files requested."""
+    name = request.param.partition("-")[0]
+    if None in programs_of(name):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {PROGRAMS[name]} on PATH")
+    if request.param not in _started:
+        _started[request.param] = Browser(name, tmp_path_factory.mktemp(name), *_SETUPS[request.param])
+        request.config.add_cleanup(_started[request.param].close)
+    started = _started[request.param]
+    started.complaints.clear()
+    yield started
+    started.run("0")  # collects the last events
+    assert started.complaints == []
+
+
+def only_on(*words):
+    """Runs a test in the set-ups whose names hold one of these words."""
+    chosen = [setup for setup in _SETUPS if any(word in setup for word in words)]
+    return pytest.mark.parametrize("browser", chosen, indirect=True)

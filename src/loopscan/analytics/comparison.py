@@ -139,6 +139,11 @@ class Comparison:
 
         return comparison_as_markdown(self)
 
+    def to_html(self) -> str:
+        from loopscan.report.html.comparison import render_comparison
+
+        return render_comparison(self)
+
     def exit_code(self, lenient: bool = False) -> int:
         if self.change == "worse":
             return 1

@@ -19,7 +19,7 @@ from loopscan.model.payloads import Json
 from loopscan.model.problems import Problem
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
-from loopscan.model.summaries import SessionSummary
+from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import Redactor
 from loopscan.scan.pipeline import inputs_of, scan
 from loopscan.scan.revisit import revisit, revisit_all, revisit_in_parts

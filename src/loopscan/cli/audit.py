@@ -56,6 +56,10 @@ def audit(
 
     if open_page and not out:
         raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
+    if out:
+        from loopscan.report.html.dashboard import withdraw
+
+        withdraw(out)
     keys = [_key(name.strip()) for names in by or () for name in names.split(",")]
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
@@ -73,6 +77,8 @@ def audit(
         with shared.progress_bar("Writing") as workers.progress:
             index = report.write_dashboard(out)
         shared.announce(index, open_page)
+    elif out:
+        withdraw(out, report.results)
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 

@@ -20,6 +20,8 @@ def compare(
     format: Annotated[
         Literal["text", "json", "markdown"], Option("--format", "-f", help="How to print the result.")
     ] = "text",
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained page.")] = None,
+    open_page: options.Open = False,
     everything: options.Everything = False,
     no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
@@ -45,10 +47,15 @@ def compare(
     from loopscan.analytics.selection import Selection, around
     from loopscan.cli import shared
     from loopscan.model.results import Results
+    from loopscan.outputs import Inputs
     from loopscan.scan.workers import Workers
 
     if (after is None) == (split is None):
         raise LoopscanError("Name two things to compare, or one archive and --split WHEN.")
+    if open_page and not html:
+        raise LoopscanError("--open needs a page to open: add --html comparison.html")
+    inputs = Inputs()
+    inputs.add(before, after, config, tools)
     settings = shared.gather_settings(config, redact, tools, select, ignore)
 
     until, since = around(split) if split else (None, None)
@@ -58,10 +65,12 @@ def compare(
         if is_report(Path(path)):
             return read_report(Path(path), "report", settings)
         fitted = selections[0].fitted(settings)
-        results = shared.scanned([path], fitted, Selection(), Workers(jobs), not no_cache).results
-        if not results.by_session:
+        report = shared.scanned([path], fitted, Selection(), Workers(jobs), not no_cache)
+        if not report.sessions:
             raise typer.Exit(2)
-        return results
+        if html:
+            report.inputs.check(html)
+        return report.results
 
     old = whole(before)
     new = whole(after) if after else replace(old, dismissed=old.dismissed.copy())
@@ -71,6 +80,9 @@ def compare(
 
     comparison = Comparison(old, new)
     _print(comparison, format, everything)
+    if html:
+        inputs.write(html, comparison.to_html().encode())
+        shared.announce(html, open_page)
     raise typer.Exit(comparison.exit_code(lenient))
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 SCHEMA_VERSION = 1
 
-_MEASURES = {
+MEASURES = {
     "incidents": "Runs with an incident",
     "loops": "Runs with a loop",
     "budget_stops": "Runs stopped by a limit",
@@ -35,7 +35,7 @@ def verdict(comparison: "Comparison") -> str:
         sentence = f"{change.title()}: {finding} ({_p(length.p_value)})."
     else:
         rates = comparison.rates[decider]
-        before, after, runs = rates.before, rates.after, _MEASURES[decider].lower()
+        before, after, runs = rates.before, rates.after, MEASURES[decider].lower()
         if change != "same":
             moved = "rose" if change == "worse" else "fell"
             sentence = (
@@ -62,7 +62,7 @@ def figures(comparison: "Comparison") -> list[tuple[str, str, str, str]]:
     ]
     for name, rates in comparison.rates.items():
         if name == "incidents" or rates.before.hits or rates.after.hits:
-            rows.append((_MEASURES[name], _rate(rates.before), _rate(rates.after), _test(rates)))
+            rows.append((MEASURES[name], _rate(rates.before), _rate(rates.after), _test(rates)))
     if before["wasted_calls"] or after["wasted_calls"]:
         medians = ("-" if median is None else f"{median:g}" for median in (length.before, length.after))
         rows.append(("Wasted calls", *(f"{side['wasted_calls']:,}" for side in both), ""))

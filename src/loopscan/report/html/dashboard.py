@@ -1,7 +1,6 @@
 """An audit as a folder: an index, a page for each flagged session, and one copy of Plotly."""
 
 import os
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +15,7 @@ from loopscan.model.problems import FileCounts
 from loopscan.model.results import Results
 from loopscan.model.summaries import SessionResult
 from loopscan.outputs import SIGNATURE, is_signed, replacing
-from loopscan.report.html.rendering import plotly_source, render
+from loopscan.report.html.rendering import now, plotly_source, render
 from loopscan.report.html.session_page import Shown, flagged_in, render_for_dashboard
 from loopscan.scan.revisit import revisit_all
 from loopscan.scan.workers import Workers
@@ -36,7 +35,7 @@ def write_dashboard(folder: Path, results: Results, frames: "Frames", units: lis
     shared = Results(by_session=[], problems=results.problems, files=FileCounts(), settings=results.settings)
     revisit_all(partial(_write_page, folder=folder, shared=shared), flagged, units, workers)
     pages = {id(result): _page_name(result) for result in flagged}
-    page = render_index(results, frames, [pages.get(id(result)) for result in results.by_session], _PLOTLY, _now())
+    page = render_index(results, frames, [pages.get(id(result)) for result in results.by_session], _PLOTLY)
     _write(folder / _INDEX, page)
     return folder / _INDEX
 
@@ -44,7 +43,7 @@ def write_dashboard(folder: Path, results: Results, frames: "Frames", units: lis
 def withdraw(folder: Path, results: Results | None = None) -> None:
     """Replaces an earlier index by a notice, so that an audit which fails leaves no old verdict behind."""
     if _is_ours(folder / _INDEX):
-        _write(folder / _INDEX, render("withdrawn.html", results=results, now=_now()))
+        _write(folder / _INDEX, render("withdrawn.html", results=results, now=now()))
 
 
 def _prepare(folder: Path, flagged: list[SessionResult]) -> None:
@@ -81,7 +80,3 @@ def _is_ours(path: Path) -> bool:
 def _write(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(text.encode())
-
-
-def _now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"

@@ -3,13 +3,12 @@
 from polars import col
 
 from loopscan.analytics.frames import SPLIT, Frames
-from loopscan.analytics.selection import described
 from loopscan.analytics.tables import Tables
 from loopscan.model.findings import worst_first
 from loopscan.model.results import Results
-from loopscan.report.audit_terminal import headline
-from loopscan.report.html.rendering import render
+from loopscan.report.html.rendering import now, render
 from loopscan.report.log_names import common_folder, log_names
+from loopscan.report.overview import conditions, headline
 
 _ROWS_WITHOUT_SCRIPT = 25
 _LEDGER = (
@@ -21,7 +20,7 @@ _LEDGER = (
 _FINDINGS = "id", "summary", "severity", "category", "first_call", "last_call", "known"
 
 
-def render_index(results: Results, frames: Frames, pages: list[str | None], plotly_url: str, now: str) -> str:
+def render_index(results: Results, frames: Frames, pages: list[str | None], plotly_url: str) -> str:
     """`pages` has each session's address, or None where it has no page."""
     tables, logs = Tables(frames), log_names(results.sessions)
     ledger = tables.ledger("harness", "day").filter(col("finding_index").is_null() | col("group").is_not_null())
@@ -45,8 +44,8 @@ def render_index(results: Results, frames: Frames, pages: list[str | None], plot
         headline=headline(results, tables.totals),
         folder=common_folder([session.source for session in results.sessions]),
         days=[day for day in ledger["day"].unique().sort() if day[0].isdigit()],
-        filters=described(results.filters),
+        conditions=conditions(results),
         unpriced=tables.unpriced()["model"].to_list(),
         rows=sorted(rows, key=lambda row: worst_first(row[0]))[:_ROWS_WITHOUT_SCRIPT],
-        now=now,
+        now=now(),
     )

@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import re
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,6 @@ from loopscan.explain import remedies
 from loopscan.outputs import SIGNATURE
 from loopscan.report import phrases
 from loopscan.report.log_names import short_paths
-from loopscan.report.session_view import steps_between
 from loopscan.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -28,25 +28,29 @@ _JINJA = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_JINJA.globals.update(
-    phrases=phrases, remedies=remedies, short_paths=short_paths, steps_between=steps_between, version=__version__
-)
+_JINJA.globals.update(phrases=phrases, remedies=remedies, short_paths=short_paths, version=__version__)
 _JINJA.filters["number"] = "{:,}".format
 
 # A page's files are joined in this order. Its last script starts it.
 _STYLES = {
     "report.html": ("report", "explorer"),
     "dashboard.html": ("bars", "dashboard"),
-    "comparison.html": ("bars",),
+    "comparison.html": ("comparison",),
 }
 _SCRIPTS = {
-    "report.html": (*("page", "wording", "charts", "ticks", "bands", "timeline"),
-*("quotes", "transcript", "explorer", "report")),
+    "report.html": (
+        *("page", "wording", "charts", "ticks", "bands", "timeline"),
+        *("quotes", "transcript", "explorer", "report"),
+    ),
     "dashboard.html": (
         *("page", "wording", "charts", "ledger", "rates", "address", "bars"),
         *("money", "models", "trend", "incidents", "dashboard"),
     ),
 }
+
+
+def now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def macros(template: str) -> Any:

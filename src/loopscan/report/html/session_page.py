@@ -23,7 +23,8 @@ from loopscan.report import phrases
 from loopscan.report.html.rendering import macros, render
 from loopscan.report.html.transcript import Detail, transcript_of
 from loopscan.report.log_names import log_names
-from loopscan.report.markdown import as_markdown
+from loopscan.report.markdown import as_markdown, ticket
+from loopscan.report.overview import conditions, incomplete
 from loopscan.report.session_view import SessionView
 from loopscan.scan.revisit import revisit
 
@@ -112,6 +113,7 @@ class _Page:
             results=results,
             detectors=enabled(results.settings),
             thresholds=asdict(results.settings.thresholds),
+            conditions=conditions(results),
             inputs=self._inputs(),
             masked=self._redactor.masked,
         )
@@ -133,8 +135,11 @@ class _Page:
         return sorted(cards, key=lambda card: worst_first(card.finding) if card.finding else (-0.5,))
 
     def _ticket(self, card: Card) -> str:
-        findings = [card.finding, *card.stops] if card.finding else []
-        return as_markdown(replace(self._results, by_session=[replace(card.result, findings=findings)]), None)
+        results = self._results
+        if card.finding is None:
+            return as_markdown(replace(results, by_session=[card.result]), None)
+        note = "" if results.complete else f"\n\n**{incomplete(results)}**"
+        return f"{ticket(card.result.summary, card.finding, card.stops)}{note}\n"
 
     def _inputs(self) -> list[tuple[str, str | None]]:
         files = {file.path: (each.unit, file) for each in self._shown for file in each.unit.files[:_FILES_NAMED]}
