@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from loopscan.errors import LoopscanError
-from loopscan.ingest.discover import Unit
+from loopscan.ingest.files import Unit
 from loopscan.model.events import Session
 from loopscan.model.problems import FileCounts
 from loopscan.model.results import Results

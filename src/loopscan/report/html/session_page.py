@@ -1,6 +1,5 @@
 """The HTML report: an index of the incidents, a card for each, and the sessions behind them."""
 
-import hashlib
 import os
 import re
 from typing import NamedTuple
@@ -10,8 +9,7 @@ from msgspec.structs import asdict, replace
 
 from loopscan.detect.registry import enabled
 from loopscan.errors import LoopscanError
-from loopscan.ingest.containers.blobs import load
-from loopscan.ingest.discover import File, Unit
+from loopscan.ingest.files import Unit, sha256_of
 from loopscan.model.events import Session
 from loopscan.model.findings import Evidence, Finding, worst_first
 from loopscan.model.payloads import Json
@@ -143,17 +141,10 @@ class _Page:
 
     def _inputs(self) -> list[tuple[str, str | None]]:
         files = {file.path: (each.unit, file) for each in self._shown for file in each.unit.files[:_FILES_NAMED]}
-        return [(self._redactor.name(os.path.basename(path)), _sha256(*source)) for path, source in files.items()]
+        return [(self._redactor.name(os.path.basename(path)), sha256_of(*source)) for path, source in files.items()]
 
 
 def _unnumbered(finding: Finding) -> Finding:
     """The scan numbered each session's secrets apart, so on this page those numbers would mean other secrets."""
     evidence = re.sub(PLACEHOLDER, r"[\1]", json.encode(finding.evidence).decode())
     return replace(finding, evidence=json.decode(evidence, type=Evidence))
-
-
-def _sha256(unit: Unit, file: File) -> str | None:
-    try:
-        return hashlib.sha256(load(file.path, file.size).data if unit.piped is None else unit.piped).hexdigest()
-    except OSError:
-        return None
