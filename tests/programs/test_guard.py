@@ -63,3 +63,9 @@ def test_claude_code_still_asks_for_permission(home):
 def test_codex_is_refused_a_failing_call_that_it_reports_no_result_for(home):
     model, _ = guarded("codex", [Tool("view_image", {"path": "missing.png"})] * 14, home)
     assert 0 < model.was_told("[loopscan] Warning") < model.was_told("[loopscan] Refused")
+
+
+@pytest.mark.parametrize("call", [Tool("zork", {}), Tool("read", {})], ids=["missing tool", "bad arguments"])
+def test_openclaw_is_stopped_from_repeating_a_call_that_it_rejects(call, home):
+    model, done = guarded("openclaw", [call] * 25, home)
+    assert "[loopscan] Stopped" in done.stdout + done.stderr and len(model.calls) < 20
