@@ -1,0 +1,1 @@
+"""`loopscan watch`: follows logs, and speaks once when an incident opens."""
