@@ -69,14 +69,14 @@ class Screen:
         if self._rows is None:
             self._errors.print(Text(f"Watching {inert(', '.join(paths)) or 'the agents on this machine'}.", "dim"))
         rows = [_row(each) for each in self._watcher.live()]
-        if self._is_json or rows == self._rows:
+        if self._is_json or rows == self._rows or not (rows or self._live):
             self._rows = rows
         elif self._live:
             self._live.update(_table(rows))
             self._live.start()
             self._live.refresh()
             self._rows = rows
-        elif not rows or len(rows) > len(self._rows or ()) or time.time() - self._printed_at >= _STATUS_SECONDS:
+        elif len(rows) > len(self._rows or ()) or time.time() - self._printed_at >= _STATUS_SECONDS:
             self._console.print(_table(rows), "")
             self._rows, self._printed_at = rows, time.time()
 

@@ -28,7 +28,7 @@ def print_analysis(results: Results, console: Console, everything: bool, fail_on
     found = stories.worst_stories(results)
     told = found if everything or fail_on == "info" else [each for each in found if each.finding.severity != "info"]
     for story in told if everything else told[:MOST_TOLD]:
-        _print_story(console, story, results)
+        print_story(console, story, results)
     if not everything and len(told) > MOST_TOLD:
         hidden = len(told) - MOST_TOLD
         console.print(Text(f"{hidden:,} more not shown. Add --all to see them, or roll them up with `loopscan audit`."))
@@ -76,7 +76,7 @@ def facts_of(rows: Iterable[Fact]) -> Table:
     return table
 
 
-def _print_story(console: Console, story: Story, results: Results) -> None:
+def print_story(console: Console, story: Story, results: Results) -> None:
     finding = story.finding
     colour = COLOURS[finding.severity]
     console.print(Text(phrases.verdict(finding), f"bold {colour}"))

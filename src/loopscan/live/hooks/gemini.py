@@ -1,12 +1,11 @@
 """Gemini CLI's hooks. A call to a missing tool, or with bad arguments, reaches none of them."""
 
-import re
-
+from loopscan.ingest.formats.gemini.shell_output import read_output
+from loopscan.ingest.formats.gemini_cli.harness import HARNESS
 from loopscan.ingest.locations import folder
 from loopscan.live.decision import Decision, live_call
 from loopscan.live.hooks.protocol import Event, Protocol, Stage
 from loopscan.model.events import Call
-from loopscan.model.harness import UNKNOWN
 from loopscan.model.payloads import Json, flatten, obj, string
 
 _STAGES: dict[str, Stage] = {
@@ -27,8 +26,7 @@ def _call(event: Json, stage: Stage) -> Call:
     name, arguments, response = event["tool_name"], event.get("tool_input"), obj(event.get("tool_response"))
     if stage == "before":
         return live_call(name, arguments)
-    text = re.sub(r"</?untrusted_context>|Process Group PGID: \d+", "", flatten(response.get("llmContent")))
-    return live_call(name, arguments, text, "error" if response.get("error") or "\nExit Code: " in text else "ok")
+    return live_call(name, arguments, *read_output(flatten(response.get("llmContent")), bool(response.get("error"))))
 
 
 def _answer(decision: Decision, event: Json) -> Json:
@@ -40,7 +38,7 @@ def _answer(decision: Decision, event: Json) -> Json:
 
 
 PROTOCOL = Protocol(
-    UNKNOWN,
+    HARNESS,
     _read,
     _answer,
     lambda: folder("GEMINI_CLI_HOME", "") / ".gemini" / "settings.json",

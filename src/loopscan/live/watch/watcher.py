@@ -78,7 +78,7 @@ class Watcher:
             is_due = is_last or now >= watched.due_at
             if watched.session and is_due and (found := self._examine(watched, watched.session, False, is_last)):
                 yield found
-            if watched.due_at == math.inf and (is_last or now - watched.grew_at > LIVE_SECONDS):
+            if watched.due_at == math.inf and now - watched.grew_at > LIVE_SECONDS:
                 watched.session = None
                 del self._waiting[key]
 
