@@ -33,7 +33,7 @@ def sources_in(given: Source) -> list[str | Piped]:
     if all(isinstance(item, str | os.PathLike) for item in items):
         return [_existing(os.fspath(item)) for item in items]
     if all(isinstance(item, list | tuple) for item in items):
-        lines = (_as_json({"id": f"conversation {n}", "messages": each}) for n, each in enumerate(items, 1))
+        lines = (_as_json({"conversation_id": n, "messages": each}) for n, each in enumerate(items, 1))
         return [Piped("<conversations>", b"\n".join(lines))]
     return [Piped("<conversation>", _as_json(items[0] if is_one else items))]
 

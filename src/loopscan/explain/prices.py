@@ -7,7 +7,6 @@ from typing import Any
 
 import orjson
 
-from loopscan.model.costs import Spend
 from loopscan.model.events import Usage
 from loopscan.model.payloads import Json
 from loopscan.model.settings import Price
@@ -38,11 +37,6 @@ def charge(usage: Usage, price: Price) -> Parts:
 
 def price_of(model: str, provider: str, configured: dict[str, Price]) -> Price | None:
     return configured.get(model) or _list_price(model, provider)
-
-
-def estimate(spend: Spend, configured: dict[str, Price]) -> float | None:
-    price = price_of(spend.model, "", configured)
-    return sum(charge(Usage(spend.input, spend.output, spend.cache_read, spend.cache_write), price)) if price else None
 
 
 @cache

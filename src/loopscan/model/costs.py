@@ -85,13 +85,3 @@ def weight_of(subtotals: Iterable[Subtotal]) -> float:
         + each.unmeasured_turns * USD_PER_TURN
         for each in subtotals
     )
-
-
-class Spend(Struct, gc=False, array_like=True):
-    """Tokens of one model for which the log gives no cost."""
-
-    model: str
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int

@@ -1,6 +1,6 @@
 """What happened in a session, in no vendor's terms. Readers write these records and detectors read them.
 
-`analytics/frame.py` lays them out as a Polars frame. They hold no cycles, so the collector can skip them.
+`report/event_rows.py` lays them out as a frame. They hold no cycles, so the collector can skip them.
 """
 
 from bisect import bisect_right

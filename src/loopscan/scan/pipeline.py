@@ -60,6 +60,7 @@ def scan(
         redactor = Redactor()
         for index, result in enumerate(results):
             _collect(total, result, index, redactor)
+        total.secrets = redactor.kinds
         explain_dumps(total.by_session)
     if cache:
         cache.save()
