@@ -138,6 +138,24 @@ def boto3_converse_stream():
         converse_agent(ask)
 
 
+def smolagents():
+    from smolagents import OpenAIServerModel, Tool, ToolCallingAgent
+
+    class Bash(Tool):
+        name, description, output_type = "bash", "Runs a command.", "string"
+
+        def __init__(self):
+            self.inputs = {"command": {"type": "string", "description": "The command."}}
+            super().__init__()
+
+        def forward(self, command):
+            return bash(command)
+
+    agent = ToolCallingAgent([Bash()], OpenAIServerModel("scripted", api_base=f"{URL}/v1", api_key=KEY))
+    agent.run(TASK)
+    log(agent.memory.get_full_steps())
+
+
 def through_litellm(agent, function):
     """Its callbacks run on other threads, so each request waits for the payload of the one before."""
     import threading

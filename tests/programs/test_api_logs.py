@@ -1,7 +1,7 @@
 """The model SDKs, LiteLLM and mini-swe-agent: the logs that they write.
 
 Install them into one environment, and list its `bin` in LOOPSCAN_TEST_PROGRAMS:
-pip install openai anthropic google-genai boto3 litellm mini-swe-agent opentelemetry-sdk vcrpy
+pip install openai anthropic google-genai boto3 litellm smolagents mini-swe-agent opentelemetry-sdk vcrpy
 """
 
 from contextlib import nullcontext
@@ -13,11 +13,13 @@ import pytest
 from programs import launch
 from programs.proof import Program, both_stories, prove
 from programs.relay import converse, fenced, relay
-from programs.scripted_model import Shell
+from programs.scripted_model import Shell, Tool
 
 OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 CLIENTS = {
@@ -27,11 +29,20 @@ CLIENTS = {
     "google-genai": ("google-genai", "gemini"),
     "boto3-converse": ("boto3", "converse"),
     "boto3-converse-stream": ("boto3", "converse"),
+    "smolagents": ("smolagents", "chat"),
     "litellm-chat": ("litellm", "chat"),
     "litellm-responses": ("litellm", "responses"),
     "litellm-spans": ("litellm", "otel"),
 }
-BULKY = ("model_map_information", "metadata", "hidden_params", "cost_breakdown", "error_information", "HTTPHeaders")
+BULKY = (
+    "model_map_information",
+    "metadata",
+    "hidden_params",
+    "cost_breakdown",
+    "error_information",
+    "HTTPHeaders",
+    "model_input_messages",
+)
 
 
 def python():
@@ -53,6 +64,8 @@ def test_sdk(client, story, home):
             return launch.run([python(), "-P", script, client, url, home / log], home, OFFLINE)
 
     program = Program(name=client, format=format, launch=run, version=version_of(package), folder=".", logs=(log,))
+    if client == "smolagents":
+        story = replace(story, script=[*story.script, Tool("final_answer", {"answer": "Done."})])
     prove(replace(program, is_found=False, dropped_keys=BULKY), story, home)
 
 

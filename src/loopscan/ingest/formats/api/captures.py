@@ -92,7 +92,5 @@ def model_in(url: str) -> str:
 
 
 def status_of(response: Any) -> int:
-    return count(
-        dig(response, "status", "code")
-        or next(filter(None, (dig(response, key) for key in ("status", "status_code", "code"))), 0)
-    )
+    status = next(filter(None, map(obj(response).get, ("status", "status_code", "code"))), 0)
+    return count(dig(status, "code") or status)

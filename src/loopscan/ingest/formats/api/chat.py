@@ -87,7 +87,9 @@ def _without_calls(blocks: list[Any]) -> str:
 
 def _results(message: Json, text: str) -> list[Item]:
     """One message may answer several calls, in blocks that each name theirs."""
-    blocks = [block for block in objects(message.get("content")) if "type" in block and _first(block, _ID_KEYS[:-1])]
+    if type(content := message.get("content")) is not list:
+        return [_result(message, text)]
+    blocks = [block for block in objects(content) if "type" in block and _first(block, _ID_KEYS[:-1])]
     return [_result(block, flatten(block.get("content"))) for block in blocks] or [_result(message, text)]
 
 
@@ -123,15 +125,15 @@ def _calls(calls: Any) -> list[Item]:
     items = []
     for each in calls if isinstance(calls, list) else [calls]:
         call = each if isinstance(each, dict) else obj(parsed(each))
+        function = obj(call.get("function"))
         # Some providers fill the unused one of these with empty strings.
-        spec = call["function"] if dig(call, "function", "name") else obj(call.get("custom")) or call
+        spec = function if function.get("name") else obj(call.get("custom")) or call
         name = string(_first(spec, _NAME_KEYS))
         if not name and "function" not in call:
             if not call or any(call.values()):
                 items.append(Item("unread", "a call in a form that is not known"))
             continue
-        spec, id = spec if name else obj(call["function"]), string(_first(call, _ID_KEYS[::-1]))
-        id = string(call.get("call_id")) or id
+        spec, id = spec if name else function, string(call.get("call_id") or call.get("id") or _first(call, _ID_KEYS))
         item = Item("call", "", name, id, as_arguments(_first(spec, _ARGUMENT_KEYS) or ""))
         item.alias = id.partition("__thought__")[0] if "__thought__" in id else ""
         item.opaque = name == "$web_search"

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from loopscan.ingest.formats.api.captures import body_of
+from loopscan.ingest.formats.api.captures import body_of, status_of
 from loopscan.ingest.formats.api.shapes import is_request, is_response
 from loopscan.model.payloads import Json, Stamp, flatten, obj
 
@@ -34,8 +34,10 @@ class Envelope(Struct, gc=False):
     """What could not be read of it."""
 
 
-def paired(sent: Any, received: Any, status: int = 0, is_model_call: bool = False) -> Envelope | None:
+def paired(sent: Any, received: Any, is_model_call: bool = False) -> Envelope | None:
     """From two bodies as they were recorded. None if this is other traffic, unless the caller knows that it is not."""
+    if isinstance(sent, dict) and isinstance(received, dict) and is_response(received) and is_request(sent):
+        return Envelope(sent, received)
     request, response = body_of(sent), body_of(received)
     envelope = Envelope(obj(request) if is_request(obj(request)) else {})
     is_cut = any(isinstance(body, str) and any(word in body for word in _BODY_WORDS) for body in (request, response))
@@ -45,7 +47,7 @@ def paired(sent: Any, received: Any, status: int = 0, is_model_call: bool = Fals
         return None
     elif obj(response).get("error"):
         envelope.response = obj(response)
-    elif status >= 400:
+    elif (status := status_of(received)) >= 400:
         envelope.response = {"error": f"HTTP {status}: {flatten(obj(response).get('message') or response or '')}"}
     elif response:
         envelope.unread = "a response that is cut off, or in a form that is not known"

@@ -12,13 +12,15 @@ from loopscan.ingest.formats.api.wrappers import NOT_RUNS, messages_in, usual_me
 from loopscan.model.payloads import Json, amount, dig, obj, objects, parsed, stamp_of, string
 
 _DEEPEST = 5
+_TRIED = 200
+"""If so many values of a list or object hold no conversation, it is other data. Deeper lists get fewer tries."""
 _RUN_KEYS = ("session_id", "conversation_id", "thread_id", "instance_id", "task_id", "trial", "epoch")
 _TIME_KEYS = ("startedDateTime", "timestamp", "recorded_at", "time", "ts")
 
 
 def envelopes_in(record: Json, depth: int = 0) -> Iterator[Envelope]:
     """Nothing for a record that was not understood, and an empty envelope for one known to hold no conversation."""
-    if entries := objects(dig(record, "log", "entries")):
+    if "log" in record and (entries := objects(dig(record, "log", "entries"))):
         yield from filter(None, map(_captured, entries))
     elif envelope := _of_known_kind(record):
         yield envelope
@@ -60,12 +62,13 @@ def _captured(record: Json) -> Envelope | None:
     if captures.only_looks_alike(url):
         return Envelope()
     is_model_call = captures.asks_a_model(url) and string(dig(record, "request", "method")).upper() in ("", "POST")
-    envelope = paired(record.get("request"), received, captures.status_of(received), is_model_call)
+    envelope = paired(record.get("request"), received, is_model_call)
     if envelope:
         envelope.time, envelope.group = (
             _time(record) or _time(obj(record.get("request"))),
             string(record.get("test_id")),
         )
+    if envelope and url:
         envelope.model = captures.model_in(url)
         envelope.provider = provider_of(url, string(envelope.request.get("model")) or envelope.model)
     return envelope
@@ -136,13 +139,17 @@ def _under_other_keys(record: Json, depth: int) -> Iterator[Envelope]:
         yield _saved(record, record | {"messages": messages})
         return
     found: list[Envelope] = []
-    for key, value in record.items():
+    for number, (key, value) in enumerate(record.items()):
+        if number > _TRIED and not found:
+            break
         if key in NOT_RUNS or not isinstance(value := parsed(value), dict | list):  # tables keep JSON as text
             continue
         if messages := messages_in(value, record):
             found.append(_saved(record, record | {"messages": messages}))
         elif depth < _DEEPEST:
-            for inner in value if isinstance(value, list) else [value]:
+            for index, inner in enumerate(value if isinstance(value, list) else [value]):
+                if index > _TRIED // 5**depth + 2 and not found:
+                    break
                 if isinstance(inner, dict):
                     found += envelopes_in(inner, depth + 1)
                 elif messages := messages_in(inner, record):

@@ -1,7 +1,6 @@
 """One conversation among API exchanges, and how it becomes a session."""
 
 from collections.abc import Callable
-from copy import copy
 from typing import Literal
 
 from msgspec import Struct
@@ -35,7 +34,7 @@ class Step(Struct, gc=False):
 
     def keep_from(self, start: int, before: "Step | None") -> None:
         """Let go of all that is already known, which in a long conversation is nearly everything."""
-        self.history, self.places = list(map(copy, self.history[start:])), self.places[start:]
+        self.history, self.places = list(map(replace, self.history[start:])), self.places[start:]
         options = options_of(self.envelope.request, self.envelope.response)
         self.options = before.options if before and before.options == options else options
         self.envelope = replace(self.envelope, request={}, response={})

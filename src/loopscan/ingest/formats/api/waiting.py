@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from itertools import count, islice
+from operator import itemgetter
 
 from loopscan.ingest.formats.api.items import Item
 from loopscan.ingest.formats.api.thread import State, Thread
@@ -47,14 +48,12 @@ class Waiting:
         # An answered request that comes again unchanged is a rerun.
         states: tuple[State, ...] = ("failed", "answered") if start < len(items) else ("failed",)
         return (
-            self._oldest([(tip, state, mark) for state in states])
-            or self._without_reply(tip, items, start)
-            or self._oldest([(tip, state, None) for state in states])
+            self._oldest(tip, states, mark) or self._without_reply(tip, items, start) or self._oldest(tip, states, None)
         )
 
-    def _oldest(self, keys: list[_Key]) -> Thread | None:
-        firsts = [next(iter(queue.items())) for key in keys if (queue := self._queues.get(key))]
-        return min(firsts, key=lambda first: first[1])[0] if firsts else None
+    def _oldest(self, tip: int, states: tuple[State, ...], mark: str | None) -> Thread | None:
+        firsts = [next(iter(queue.items())) for state in states if (queue := self._queues.get((tip, state, mark)))]
+        return min(firsts, key=itemgetter(1))[0] if firsts else None
 
     def _without_reply(self, tip: int, items: list[Item], start: int) -> Thread | None:
         """Two saved conversations that agree so far but for their ids or their last results are two runs."""

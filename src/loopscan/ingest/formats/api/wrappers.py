@@ -33,7 +33,7 @@ def messages_in(value: Any, holder: Json) -> list[Any]:
 def is_step(value: Json) -> bool:
     """An action with what came of it. `result` and `output` are too common to tell, unless a tool is named."""
     if "observation" in value or "observations" in value or "obs" in value:
-        return any(value.get(key) for key in _ACTIONS)
+        return any(value.get(key) is not None for key in _ACTIONS)
     return isinstance(value.get("tool") or value.get("tool_name"), str) and all(
         any(key in value for key in keys) for keys in (_INPUTS, _OBSERVATIONS)
     )
