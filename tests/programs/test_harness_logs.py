@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from programs import launch
-from programs.proof import Program, both_stories, prove
-from programs.scripted_model import Tool
+from programs.proof import LOOPING, Program, Story, both_stories, prove
+from programs.scripted_model import HttpError, Shell, Tool, healthy
 
 OPENCLAW = Program(
     name="openclaw",
@@ -102,3 +102,39 @@ def test_the_log_shows_what_the_model_served(program, story, home):
 @both_stories
 def test_the_openhands_sdk(story, home):
     prove(openhands_sdk(), story, home)
+
+
+INVENTED = Story("invented-tool", [Tool("fetch_notes", {"topic": "all"})] * 3, [["unknown-tool", "invented", 3, 1, 3]])
+STEP_LIMIT = Story("step-limit", healthy(), [["budget", "steps", 1, None, None]])
+DEAD_KEY = Story(
+    "dead-key", [Shell("pwd"), *[HttpError(401, "invalid api key")] * 30], [["provider-error", "auth", 1, None, None]]
+)
+
+
+@pytest.mark.parametrize("program", [CLAUDE_STREAM, CODEX], ids=lambda program: program.name)
+def test_an_invented_tool(program, home):
+    prove(program, INVENTED, home)
+
+
+@pytest.mark.parametrize("program", [OPENCLAW, CODEX], ids=lambda program: program.name)
+def test_a_refused_key(program, home):
+    prove(program, DEAD_KEY, home)
+
+
+def test_the_step_limit_of_claude_code(home):
+    capped = replace(CLAUDE_CODE, launch=lambda model, home: launch.claude_code(model, home, "--max-turns=2"))
+    prove(capped, STEP_LIMIT, home)
+
+
+def test_the_step_limit_of_the_openhands_sdk(home):
+    prove(openhands_sdk(limit="2"), STEP_LIMIT, home)
+
+
+def test_the_stuck_detector_of_the_openhands_sdk(home):
+    prove(openhands_sdk(limit="stuck"), Story("stuck", LOOPING.script, [["loop", "repeat", 4, 1, 4]]), home)
+
+
+def test_an_openclaw_run_whose_time_runs_out_during_a_call(home):
+    hurried = replace(OPENCLAW, launch=lambda model, home: launch.openclaw(model, home, "--timeout=15"))
+    script = [Tool("exec", {"command": "sleep 60", "yieldMs": 90_000})]
+    prove(hurried, Story("time-limit", script, [["budget", "time", 1, None, None]]), home)

@@ -11,6 +11,7 @@ _TURN_OR_CALL = (
     rb'|"(?:type|kind)":\s?"[\w.-]{0,40}(?:tool|function)[_.-]?(?:call|use|result)'
     rb'|"(?:tool_?calls|(?:tool_?)?call_?id|arguments)":'
 )
+NO_ARGUMENTS = "a call whose arguments are missing or under an unknown key"
 _CAUSE = "a record of an unknown kind holds a turn or a call"
 _CALL_BLOCK = "(?i)tool|call|function"
 
@@ -25,7 +26,7 @@ def account_for(document: Document, positions: list[int]) -> None:
 
 def account_for_block(document: Document, at: int, kind: str | None, has_call_fields: bool) -> None:
     if has_call_fields or re.search(_CALL_BLOCK, kind or ""):
-        document.unread(at, "a reply holds a block of an unknown kind that looks like a call")
+        document.unread(at, "a message holds a block of an unknown kind that looks like a call or a result")
 
 
 def account_for_value(document: Document, at: int, value: object) -> None:

@@ -76,8 +76,8 @@ class Steps:
                 self._is_terminus, calls = True, _typed_commands(text)
             for number, call in enumerate(calls):
                 id, name = string(call.get("tool_call_id")) or f"{at}.{number}", string(call.get("function_name"))
-                if not name:
-                    self.builder.unread(at, "a step holds a call with no name")
+                if not name or "arguments" not in call:
+                    self.builder.unread(at, "a step holds a call with no name or no arguments")
                 self.builder.call(turn, at, name, id, as_arguments(call.get("arguments")))
                 self._open.append(id)
             if results and not self._open and not results[0].get("source_call_id"):  # a reply that could not be parsed

@@ -11,7 +11,7 @@ from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.document import Document
 from loopscan.ingest.formats.claude_code.harness import HARNESS
 from loopscan.ingest.formats.claude_code.records import Block, Message, Record
-from loopscan.ingest.formats.unknown import account_for_block
+from loopscan.ingest.formats.unknown import NO_ARGUMENTS, account_for_block
 from loopscan.model.events import Offer, Run, Session, Status, Stop, Trigger, Turn, Usage
 from loopscan.model.harness import BudgetKind
 from loopscan.model.payloads import (
@@ -47,6 +47,7 @@ _RESULT_BUDGETS: dict[str, BudgetKind] = {"error_max_turns": "steps", "error_max
 _HOOK_ENDINGS = "hook_stopped", "stop_hook_prevented"
 _NO_REQUEST = "<local-command-", "<bash-"
 _NOT_PROMPTS = *_NO_REQUEST, "<command-name>", "<command-message>"
+_NOT_RESULTS = "text", "image", "document", "tool_reference"
 _LAUNCHERS = frozenset({"Bash", "PowerShell", "Agent", "Task", "Monitor"})
 _LAUNCHED = re.compile(
     rb'(?:\[\{"(?:type": ?"text", ?")?text": ?)?"(?:Async agent launched|Monitor started'
@@ -78,6 +79,8 @@ class Conversation:
             kind = block.type
             if kind == "tool_use":
                 self.builder.call(turn, at, block.name, block.id, block.input)
+                if not block.input:
+                    document.unread(at, NO_ARGUMENTS)
             elif kind == "text":
                 turn.say(block.text)
             elif kind == "thinking":
@@ -99,7 +102,7 @@ class Conversation:
                 error = " ".join([*(label for label in labels if label not in error and label != "unknown"), error])
             self.builder.turn(Turn(self.builder.origin, at, record.timestamp, stop="error", error=error))
 
-    def user(self, record: Record[str], message: Message[str], at: int) -> None:
+    def user(self, record: Record[str], message: Message[str], at: int, document: Document) -> None:
         content = message.content or ""
         if not isinstance(content, str):
             answered = False
@@ -107,6 +110,8 @@ class Conversation:
                 if block.tool_use_id:
                     answered = True
                     self._result(block, at, record.timestamp)
+                elif block.type not in _NOT_RESULTS:
+                    account_for_block(document, at, block.type, False)
             if answered:
                 return
             content = "\n".join(text_of(block.text) for block in content)

@@ -108,7 +108,7 @@ class _Reader:
             elif kind == "assistant":
                 self._response(conversation, record, message, at, document)
             elif not (self._replayed_calls and self._is_replayed(message, conversation)):
-                conversation.user(record, message, at)
+                conversation.user(record, message, at, document)
         if unknown:
             account_for(document, unknown)
 

@@ -5,6 +5,7 @@ import re
 from loopscan.ingest.document import Document
 from loopscan.ingest.formats.openhands.conversation import Conversation, usage_of
 from loopscan.ingest.formats.openhands.harness import SDK_HARNESS
+from loopscan.ingest.formats.unknown import NO_ARGUMENTS
 from loopscan.model.events import Call, Offer, Session, Status, Turn
 from loopscan.model.payloads import Json, Stamp, as_arguments, dig, flatten, obj, objects, parsed, string
 
@@ -38,7 +39,8 @@ class SdkConversation(Conversation):
         if kind == "ActionEvent":
             turn = self._turn(event, event, at, time)
             turn.say(flatten(event.get("thought") or ""))
-            builder.call(turn, at, name, id, as_arguments(_arguments(event)))
+            if not builder.call(turn, at, name, id, as_arguments(_arguments(event))).arguments:
+                builder.unread(at, NO_ARGUMENTS)
         elif kind == "ObservationEvent":
             self._open_response = ""
             builder.result(at, time, id, "", *_outcome(obj(event.get("observation"))))
@@ -135,7 +137,7 @@ class SdkConversation(Conversation):
 def _arguments(event: Json) -> object:
     """What the model wrote, or else what the SDK made of it."""
     call = obj(event.get("tool_call"))
-    written = parsed(call.get("arguments") or dig(call, "function", "arguments") or event.get("action"))
+    written = parsed(call.get("arguments", dig(call, "function", "arguments") or event.get("action")))
     return {key: value for key, value in written.items() if key not in _NARRATION} if type(written) is dict else written
 
 
