@@ -3,7 +3,7 @@
 import orjson
 import pytest
 import writers
-from conftest import alarms, only, save, save_all
+from conftest import alarms, cli, only, save, save_all
 from stories import Call, Fail, Turn, User, loop, say, sh
 from writers import jsonl
 from writers.harnesses import openhands_v1_events
@@ -71,7 +71,7 @@ def test_a_bare_audit_finds_profiles_and_a_moved_home(tmp_path, monkeypatch):
     for number, state in enumerate([".openclaw", ".openclaw-work"]):
         save(writers.openclaw(NOTES, session=f"s{number}"), tmp_path / "moved" / state / "agents/a/sessions/s.jsonl")
     monkeypatch.setenv("OPENCLAW_HOME", str(tmp_path / "moved"))
-    assert sorted(session.id for session in loopscan.audit().sessions) == ["s0", "s1"]
+    assert sorted(session["id"] for session in cli("audit", "--format=json").json["sessions"]) == ["s0", "s1"]
 
 
 # Claude Code
@@ -280,3 +280,9 @@ def test_only_the_agents_timeout_is_its_budget(error, kinds):
     result = orjson.dumps({"exception_info": {"exception_type": error}})
     files = {"agent/trajectory.json": orjson.dumps(writers.atif(NOTES[:2])), "result.json": result}
     assert [kind for _, kind, _ in alarms(loopscan.analyze(save_all(files)))] == kinds
+
+
+@pytest.mark.parametrize("format", ["openclaw", "claude-code", "codex", "codex-exec"])
+def test_spans_after_a_log_are_read_too(format):
+    [log], [spans] = writers.FORMATS[format](NOTES).values(), writers.FORMATS["otel"](loop()).values()
+    assert sorted(session.calls for session in loopscan.analyze(save(log + spans)).sessions) == [1, 7]

@@ -2,8 +2,10 @@
 
 import re
 
-from loopscan.ingest.document import Document
-from loopscan.model.payloads import canonical
+from loopscan.ingest.builder import SessionBuilder
+from loopscan.ingest.document import Document, first_object
+from loopscan.ingest.joined import format_of
+from loopscan.model.payloads import Json, canonical
 
 # Text that only quotes these has its quotation marks escaped, and does not match.
 _TURN_OR_CALL = (
@@ -11,7 +13,7 @@ _TURN_OR_CALL = (
     rb'|"(?:type|kind)":\s?"[\w.-]{0,40}(?:tool|function)[_.-]?(?:call|use|result)'
     rb'|"(?:tool_?calls|(?:tool_?)?call_?id|arguments)":'
 )
-NO_ARGUMENTS = "a call whose arguments are missing or under an unknown key"
+_NEARBY_CALLS = 50
 _CAUSE = "a record of an unknown kind holds a turn or a call"
 _CALL_BLOCK = "(?i)tool|call|function"
 
@@ -20,7 +22,7 @@ def account_for(document: Document, positions: list[int]) -> None:
     """Report those of the records that the reader could make nothing of which may hold a turn or a call."""
     unknown = set(positions)
     for at, record in document.records():
-        if at in unknown and re.search(_TURN_OR_CALL, record):
+        if at in unknown and (re.search(_TURN_OR_CALL, record) or _is_foreign(first_object(record), document)):
             document.unread(at, _CAUSE)
 
 
@@ -33,3 +35,16 @@ def account_for_value(document: Document, at: int, value: object) -> None:
     """The same as `account_for`, for a record or part of one that is already parsed."""
     if re.search(_TURN_OR_CALL, canonical(value)):
         document.unread(at, _CAUSE)
+
+
+def account_for_arguments(builder: SessionBuilder) -> None:
+    """For the latest call, which lacks its arguments. With another such call to its tool, a repeat could be hidden."""
+    *earlier, call = builder.session.calls[-_NEARBY_CALLS:]
+    if call.status != "skipped" and any(other.name == call.name and not other.arguments for other in earlier):
+        builder.unread(call.at, "a call whose arguments are missing or under an unknown key")
+
+
+def _is_foreign(record: Json, document: Document) -> bool:
+    """As when logs of two harnesses were joined."""
+    format = format_of(record) if record else None
+    return format is not None and not format.is_general and format is not format_of(document.proof)

@@ -4,6 +4,7 @@ from msgspec import Raw
 
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.formats.codex.results import outcome_of
+from loopscan.ingest.formats.unknown import account_for_arguments
 from loopscan.model.events import Offer, Origin, Session, Turn, Usage
 from loopscan.model.payloads import (
     Json,
@@ -76,9 +77,8 @@ class Steps:
                 self._is_terminus, calls = True, _typed_commands(text)
             for number, call in enumerate(calls):
                 id, name = string(call.get("tool_call_id")) or f"{at}.{number}", string(call.get("function_name"))
-                if not name or "arguments" not in call:
-                    self.builder.unread(at, "a step holds a call with no name or no arguments")
-                self.builder.call(turn, at, name, id, as_arguments(call.get("arguments")))
+                if not self.builder.call(turn, at, name, id, as_arguments(call.get("arguments"))).arguments:
+                    account_for_arguments(self.builder)
                 self._open.append(id)
             if results and not self._open and not results[0].get("source_call_id"):  # a reply that could not be parsed
                 self.builder.result(at, time, "", _REJECTED, flatten(results[0].get("content")), "error")

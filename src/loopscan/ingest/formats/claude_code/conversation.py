@@ -11,7 +11,7 @@ from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.document import Document
 from loopscan.ingest.formats.claude_code.harness import HARNESS
 from loopscan.ingest.formats.claude_code.records import Block, Message, Record
-from loopscan.ingest.formats.unknown import NO_ARGUMENTS, account_for_block
+from loopscan.ingest.formats.unknown import account_for_arguments, account_for_block
 from loopscan.model.events import Offer, Run, Session, Status, Stop, Trigger, Turn, Usage
 from loopscan.model.harness import BudgetKind
 from loopscan.model.payloads import (
@@ -80,7 +80,7 @@ class Conversation:
             if kind == "tool_use":
                 self.builder.call(turn, at, block.name, block.id, block.input)
                 if not block.input:
-                    document.unread(at, NO_ARGUMENTS)
+                    account_for_arguments(self.builder)
             elif kind == "text":
                 turn.say(block.text)
             elif kind == "thinking":

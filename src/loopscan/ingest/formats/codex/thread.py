@@ -14,7 +14,7 @@ from loopscan.ingest.formats.api.responses import qualified, read_item
 from loopscan.ingest.formats.codex.code_mode import SCRIPT_TOOL
 from loopscan.ingest.formats.codex.lines import BOOKKEEPING, Body, TokenCount
 from loopscan.ingest.formats.codex.results import outcome_of, status_of
-from loopscan.ingest.formats.unknown import NO_ARGUMENTS
+from loopscan.ingest.formats.unknown import account_for_arguments
 from loopscan.model.events import Trigger, Usage
 from loopscan.model.payloads import (
     NOTHING,
@@ -107,11 +107,10 @@ class Thread:
         elif kind == "function_call" or kind == "custom_tool_call":
             name = body.name if body.namespace in _OWN_NAMESPACES else qualified(body.namespace or "", body.name)
             arguments = body.arguments or body.input
-            if not arguments:
-                self.builder.unread(at, NO_ARGUMENTS)
-            elif len(arguments) < _SHORTEST_ARGUMENTS:
+            if len(arguments) < _SHORTEST_ARGUMENTS:
                 arguments = as_arguments(value_of(arguments))
-            writer.call(at, time, name, body.call_id or "", arguments)
+            if not writer.call(at, time, name, body.call_id or "", arguments).arguments:
+                account_for_arguments(self.builder)
             self._exit_codes.clear()
         elif kind in _OUTPUTS:
             self._result(body, at, time)

@@ -17,7 +17,7 @@ from loopscan.ingest.formats.openclaw.copies import opening_of
 from loopscan.ingest.formats.openclaw.entries import BOOKKEEPING, SHAPE, Assistant, Custom, Entry, Result, User
 from loopscan.ingest.formats.openclaw.harness import DISPATCHER, STATUS_TOOL
 from loopscan.ingest.formats.openclaw.side_files import Description, describe, printed_release
-from loopscan.ingest.formats.unknown import NO_ARGUMENTS, account_for, account_for_block
+from loopscan.ingest.formats.unknown import account_for, account_for_arguments, account_for_block
 from loopscan.model.events import MarkerKind, Run, Session, Status, Stop, Trigger, Turn, Usage
 from loopscan.model.payloads import NOTHING, Json, Stamp, as_arguments, dig, epoch, obj, string, text_of, value_of
 
@@ -111,10 +111,8 @@ class TranscriptReader:
                     elif kind == "thinking":
                         turn.thinking = block.thinking
                     elif kind in _CALL_BLOCKS:
-                        arguments = block.arguments or block.input
-                        call = builder.call(turn, at, block.name, block.id, arguments)
-                        if not arguments and call.status != "skipped":
-                            document.unread(at, NO_ARGUMENTS)
+                        if not builder.call(turn, at, block.name, block.id, block.arguments or block.input).arguments:
+                            account_for_arguments(builder)
                     else:
                         account_for_block(document, at, kind, bool(block.name or block.arguments or block.input))
             elif type(message) is Result:

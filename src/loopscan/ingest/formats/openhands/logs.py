@@ -134,6 +134,8 @@ FORMAT = Format(
     label="OpenHands",
     recognises=lambda record: _is_event(record) or _events_in(record) is not None,
     reader=at_once(_read),
+    begins=lambda record: "instance_id" in record and "history" in record,
+    begins_mark=b'"instance_id"',
     layout=Layout(marks=("events/", "event_cache/", "event-"), unit=_unit, sides=_sides),
     harness=HARNESS,
     locations=lambda: {folder("OH_PERSISTENCE_DIR", ".openhands"): ("sessions", "conversations")},

@@ -5,7 +5,7 @@ import re
 from loopscan.ingest.document import Document
 from loopscan.ingest.formats.openhands.conversation import Conversation, usage_of
 from loopscan.ingest.formats.openhands.harness import SDK_HARNESS
-from loopscan.ingest.formats.unknown import NO_ARGUMENTS
+from loopscan.ingest.formats.unknown import account_for_arguments
 from loopscan.model.events import Call, Offer, Session, Status, Turn
 from loopscan.model.payloads import Json, Stamp, as_arguments, dig, flatten, obj, objects, parsed, string
 
@@ -40,7 +40,7 @@ class SdkConversation(Conversation):
             turn = self._turn(event, event, at, time)
             turn.say(flatten(event.get("thought") or ""))
             if not builder.call(turn, at, name, id, as_arguments(_arguments(event))).arguments:
-                builder.unread(at, NO_ARGUMENTS)
+                account_for_arguments(builder)
         elif kind == "ObservationEvent":
             self._open_response = ""
             builder.result(at, time, id, "", *_outcome(obj(event.get("observation"))))
