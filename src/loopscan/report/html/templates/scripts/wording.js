@@ -17,7 +17,10 @@ function tokens(count) {
 
 function dollars(usd, isEstimated, isPartial) {
   if (usd == null) return UNKNOWN;
-  const amount = usd === 0 ? "$0" : usd < 0.001 ? "<$0.001" : `$${number(usd, usd >= 0.1 ? 2 : 3)}`;
+  if (usd === 0) return "$0";
+  const sum = Number(usd.toFixed(6)); // as the audit's tables round, so that a half cent goes the same way
+  const decimals = sum >= 0.1 ? 2 : 3;
+  const amount = sum < 0.001 ? "<$0.001" : `$${number(Number(sum.toFixed(decimals)), decimals)}`;
   return `${isEstimated ? "~" : ""}${amount}${isPartial ? "+" : ""}`;
 }
 
