@@ -1,19 +1,23 @@
 """API traffic is read whole or reported, and charged as the provider bills it."""
 
+import re
+from contextlib import suppress
+
 import captures
 import pytest
 from conftest import alarms, cli, save
 from hypothesis import given
 from hypothesis import strategies as st
 from programs.relay import converse_events
-from stories import Call, User, say, sh
-from writers import anthropic_pairs, chat_pairs, dumps, jsonl, responses_pairs
+from stories import Call, User, loop, say, sh
+from writers import anthropic_pairs, api, chat_pairs, dumps, gateways, jsonl, responses_pairs, trajectories
 from writers.gateways import bedrock_invocations, converse_pairs, gemini_pairs, model_spans
 
 import loopscan
 from loopscan.ingest.formats.api import histories
 
 STORY = [User("When is high tide?"), *[Call("tide", {"port": "Oslo"}, "14:10")] * 2]
+WRITERS = api.FORMATS | gateways.FORMATS | trajectories.FORMATS | trajectories.SHELL_ONLY
 PROMPT = {"role": "user", "content": "Tide?"}
 REQUEST = {"model": "m", "messages": [PROMPT]}
 
@@ -236,6 +240,19 @@ def test_a_local_address_has_no_list_price_unless_it_is_a_proxy(model, is_priced
     )
     [session] = loopscan.analyze(save(har(entry))).sessions
     assert (session.cost_usd is not None) == is_priced
+
+
+LOOPING_LOGS = {name: files for name, write in WRITERS.items() if len(files := write(loop(8))) == 1}
+
+
+@pytest.mark.parametrize("format", LOOPING_LOGS)
+def test_renaming_any_key_of_a_looping_log_never_leaves_it_clean(format):
+    [log] = LOOPING_LOGS[format].values()
+    # Without its input, nothing ties a span to those in other traces.
+    for key in set(re.findall(rb'"([\w.]+)\\?":', log)) - {b"gen_ai.input.messages"}:
+        with suppress(loopscan.LoopscanError):
+            report = loopscan.analyze(re.sub(rb'"%s(?=\\?":)' % re.escape(key), b'"renamed', log))
+            assert report.problems or alarms(report), key
 
 
 STEPS = st.sampled_from(

@@ -114,6 +114,20 @@ def test_an_answered_action_is_a_call(name):
     )
 
 
+@pytest.mark.parametrize("name", ["Hermes", "Mistral", "Cline"])
+def test_resent_actions_count_once(name):
+    said, answer = NOTATIONS[name]
+    pairs = [
+        {
+            "request": {"model": "m", "messages": [user("Tide?"), *[assistant(said), answer] * n]},
+            "response": {"choices": [{"message": assistant(text)}]},
+        }
+        for n, text in enumerate([*[said] * 6, "At 14:10."])
+    ]
+    report = loopscan.analyze(save(jsonl(pairs)))
+    assert (report.problems, alarms(report), column(report, "tool_result", "text")) == ([], LOOP, ["14:10"] * 6)
+
+
 STEP = f"Thought: Look.\nAction: tide\nAction Input: {ARGUMENTS}"
 PROMPT = (
     "Use this form:\nQuestion: the task\nThought: think\nAction: a tool\nObservation: its result\n\nQuestion: Tide?\n"

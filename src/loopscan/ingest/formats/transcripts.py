@@ -6,7 +6,7 @@ from itertools import accumulate
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
-from loopscan.ingest.formats.api.chat import looks_like_call
+from loopscan.ingest.formats.api.calls import looks_like_call
 from loopscan.ingest.formats.api.items import ItemWriter
 from loopscan.ingest.formats.api.usage import added
 from loopscan.ingest.formats.outcome import Outcome

@@ -1,10 +1,11 @@
 """Anthropic Messages, whose blocks CodeWhale also uses. Results arrive inside user messages."""
 
-from loopscan.ingest.formats.api.chat import role_of, unknown_block
+from loopscan.ingest.formats.api.calls import arguments_of, unknown_block
+from loopscan.ingest.formats.api.chat import role_of
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.model.events import Status, Stop
-from loopscan.model.payloads import Json, as_arguments, dig, flatten, obj, objects, string
+from loopscan.model.payloads import Json, dig, flatten, obj, objects, string
 
 _STOPS: dict[str, Stop] = {"end_turn": "end", "stop_sequence": "end", "tool_use": "tools", "max_tokens": "length"}
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking")
@@ -21,9 +22,7 @@ def read_message(message: Json) -> list[Item]:
         kind = string(block.get("type"))
         if kind.endswith("tool_use"):
             served = kind != "tool_use"
-            call = Item(
-                "call", "", string(block.get("name")), string(block.get("id")), as_arguments(block.get("input"))
-            )
+            call = Item("call", "", string(block.get("name")), string(block.get("id")), arguments_of(block))
             call.served, call.hosted = served, served or "toolset_name" in block
             items.append(call)
         elif kind.endswith("tool_result"):

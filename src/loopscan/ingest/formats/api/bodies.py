@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loopscan.ingest.formats.api import anthropic, chat, converse, responses
+from loopscan.ingest.formats.api import anthropic, calls, chat, converse, responses
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.gemini import generate_content, parts
 from loopscan.model.payloads import Json, objects, parsed
@@ -55,7 +55,7 @@ def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
         return parts.read_content(message), "gemini"
     # A Responses message need not begin a turn: reasoning or a call may stand before it.
     is_item = kind == "message" or (dialect == "responses" and message.keys() <= _ITEM_KEYS)
-    if is_item and message.get("role") in ("user", "assistant") and not chat.has_calls(message):
+    if is_item and message.get("role") in ("user", "assistant") and not calls.has_calls(message):
         return responses.read_item(message), dialect
     return chat.read_message(message), dialect
 

@@ -2,10 +2,21 @@
 
 from typing import Any
 
+from loopscan.ingest.formats.api.calls import (
+    CALL_KEYS,
+    ID_KEYS,
+    RESULT_KEYS,
+    describes_call,
+    first_of,
+    looks_like_call,
+    may_hold_calls,
+    read_calls,
+    unknown_block,
+)
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.usage import read_usage as read_usage
 from loopscan.model.events import Status, Stop, Usage
-from loopscan.model.payloads import Json, amount, as_arguments, dig, flatten, obj, objects, parsed, stamp_of, string
+from loopscan.model.payloads import Json, amount, dig, flatten, obj, objects, parsed, stamp_of, string
 
 # A forced tool ends with `stop` although it has calls, so "end" alone never means "answered".
 _STOPS: dict[str, Stop] = {"stop": "end", "tool_calls": "tools", "function_call": "tools", "length": "length"}
@@ -22,14 +33,7 @@ ROLES = {
     for spelling in spellings.split()
 }
 CONTENT_KEYS = ("content", "value", "text")
-CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "functionCall", "function_calls", "tool_call")
-_ID_KEYS = ("tool_call_id", "toolCallId", "call_id", "callId", "tool_use_id", "id")
-_NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function", "function_name")
-_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "params", "tool_input", "kwargs")
-_RESULT_KEYS = ("result", "output", "response", "observation")
 _USUAL_KEYS = frozenset({"role", "content", "tool_calls", "refusal", "annotations", "reasoning", "reasoning_content"})
-_CALL_WORDS = ("tool", "call", "function", "action", "invocation")
-OFFER_KEYS = ("tools", "functions", "tool_choice", "available_tools", "tool_definitions", "tool_plan")
 _SPEAKER_KEYS = ("from", "speaker", "sender", "author", "type", "event")
 _OTHER_TYPES = ("function", "function_call", "model", "agent", "tool", "env", "environment")
 """Roles in some logs, but as a type they are a Responses item, a tool's definition or a span."""
@@ -45,13 +49,9 @@ def role_of(message: Json) -> str:
     return ROLES.get(role) or ROLES.get(role.lower(), "") if isinstance(role, str) else ""
 
 
-def has_calls(message: Json) -> bool:
-    return any(map(message.get, CALL_KEYS))
-
-
 def read_message(message: Json) -> list[Item]:
     role, content = role_of(message), message.get("content")
-    text = content if type(content) is str else flatten(content or _first(message, CONTENT_KEYS) or "")
+    text = content if type(content) is str else flatten(content or first_of(message, CONTENT_KEYS) or "")
     if role == "assistant":
         items = _from_model(message, text if type(content) is not list else _without_calls(content))
     elif role == "tool":
@@ -61,7 +61,9 @@ def read_message(message: Json) -> list[Item]:
         items = [Item("user", text)] if text or not message.get("tool_calls") else []
     elif role == "call":  # smolagents' own copy of the action in the reply before is no call
         items = (
-            [] if text.startswith("Calling tools:") else _calls(message if describes_call(message) else parsed(text))
+            []
+            if text.startswith("Calling tools:")
+            else read_calls(message if describes_call(message) else parsed(text))
         )
     elif role == "system":
         items = [Item("instructions", text)]
@@ -74,13 +76,6 @@ def read_message(message: Json) -> list[Item]:
     return items
 
 
-def _first(value: Json, keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        if (found := value.get(key)) is not None:
-            return found
-    return None
-
-
 def _without_calls(blocks: list[Any]) -> str:
     return flatten([block for block in blocks if not looks_like_call(obj(block))] or "")
 
@@ -89,15 +84,15 @@ def _results(message: Json, text: str) -> list[Item]:
     """One message may answer several calls, in blocks that each name theirs."""
     if type(content := message.get("content")) is not list:
         return [_result(message, text)]
-    blocks = [block for block in objects(content) if "type" in block and _first(block, _ID_KEYS[:-1])]
+    blocks = [block for block in objects(content) if "type" in block and first_of(block, ID_KEYS[:-1])]
     return [_result(block, flatten(block.get("content"))) for block in blocks] or [_result(message, text)]
 
 
 def _result(message: Json, text: str) -> Item:
     error = message.get("error") or message.get("is_error") or message.get("isError")
     status: Status = "error" if error or message.get("status") == "error" else "answered"
-    text = text or flatten(_first(message, _RESULT_KEYS)) or string(error)
-    return Item("result", text, string(message.get("name")), string(_first(message, _ID_KEYS)), status=status)
+    text = text or flatten(first_of(message, RESULT_KEYS)) or string(error)
+    return Item("result", text, string(message.get("name")), string(first_of(message, ID_KEYS)), status=status)
 
 
 def _from_model(message: Json, text: str) -> list[Item]:
@@ -108,8 +103,10 @@ def _from_model(message: Json, text: str) -> list[Item]:
     is_usual = message.keys() <= _USUAL_KEYS
     calls = message.get("tool_calls") or (None if is_usual else next(filter(None, map(message.get, CALL_KEYS)), None))
     if calls:
-        items += _calls(parsed(calls))
-    elif not is_usual and any(_may_hold_calls(key, value) for key, value in message.items()):
+        items += read_calls(parsed(calls))
+    elif not is_usual and any(
+        may_hold_calls(key, message[key]) for key in message.keys() - _USUAL_KEYS - {*CONTENT_KEYS}
+    ):
         items.append(Item("unread", "a model's message has a key that may hold calls, in a form that is not known"))
     if not calls and not isinstance(content := message.get("content"), str):
         items += [item for block in objects(content) or [obj(content)] for item in unknown_block(block)]
@@ -119,57 +116,6 @@ def _from_model(message: Json, text: str) -> list[Item]:
             said.usage = said.usage or Usage()
             said.usage.cost = cost
     return items
-
-
-def _calls(calls: Any) -> list[Item]:
-    items = []
-    for each in calls if isinstance(calls, list) else [calls]:
-        call = each if isinstance(each, dict) else obj(parsed(each))
-        function = obj(call.get("function"))
-        # Some providers fill the unused one of these with empty strings.
-        spec = function if function.get("name") else obj(call.get("custom")) or call
-        name = string(_first(spec, _NAME_KEYS))
-        if not name and "function" not in call:
-            if not call or any(call.values()):
-                items.append(Item("unread", "a call in a form that is not known"))
-            continue
-        spec, id = spec if name else function, string(call.get("call_id") or call.get("id") or _first(call, _ID_KEYS))
-        item = Item("call", "", name, id, as_arguments(_first(spec, _ARGUMENT_KEYS) or ""))
-        item.alias = id.partition("__thought__")[0] if "__thought__" in id else ""
-        item.opaque = name == "$web_search"
-        items.append(item)
-        if spec is call and (result := _first(call, _RESULT_KEYS)) is not None:
-            items.append(Item("result", flatten(result), id=id))
-    return sorted(items, key=lambda item: item.kind == "result") if len(items) > 2 else items
-
-
-def _may_hold_calls(key: str, value: Any) -> bool:
-    if not value or key in OFFER_KEYS or key in CONTENT_KEYS or key in _USUAL_KEYS:
-        return False
-    if any(word in key.lower() for word in _CALL_WORDS) and isinstance(parsed(value), list | dict):
-        return True
-    return any(map(looks_like_call, objects(value) or [obj(value)]))
-
-
-def unknown_block(block: Json) -> list[Item]:
-    """For a block of a model's message that its dialect does not define."""
-    if describes_call(block):
-        return _calls(block)
-    cause = "a model's message has a block that may be a call, in a form that is not known"
-    return [Item("unread", cause)] if looks_like_call(block) else []
-
-
-def describes_call(value: Json) -> bool:
-    spec = obj(value.get("function")) or value
-    has_arguments = any(key in spec for key in _ARGUMENT_KEYS) and "description" not in spec
-    return has_arguments and isinstance(_first(spec, _NAME_KEYS), str)
-
-
-def looks_like_call(block: Json) -> bool:
-    if describes_call(block):
-        return True
-    labels = (string(block["type"]),) if "type" in block else (k for k, v in block.items() if v and isinstance(v, dict))
-    return any(word in label.lower() for label in labels for word in ("tool", "call", "function"))
 
 
 def is_lone_choice(body: Json) -> bool:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from loopscan.ingest.formats.api.chat import unknown_block
+from loopscan.ingest.formats.api.calls import arguments_of, unknown_block
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.model.events import Status, Stop
-from loopscan.model.payloads import Json, as_arguments, count, dig, flatten, obj, objects, string
+from loopscan.model.payloads import Json, count, dig, flatten, obj, objects, string
 
 _BLOCKS = frozenset({"text", "toolUse", "toolResult", "reasoningContent", "image", "document", "guardContent"})
 _STOPS: dict[str, Stop] = {"end_turn": "end", "stop_sequence": "end", "tool_use": "tools", "max_tokens": "length"}
@@ -34,7 +34,7 @@ def read_message(message: Json) -> list[Item]:
     items, texts = [Item("text", opens_turn=True)] if from_model else [], []
     for block in objects(message.get("content")):
         if call := obj(block.get("toolUse")):
-            arguments, served = as_arguments(call.get("input") or {}), call.get("type") == "server_tool_use"
+            arguments, served = arguments_of(call), call.get("type") == "server_tool_use"
             name, id = string(call.get("name")), string(call.get("toolUseId"))
             items.append(Item("call", "", name, id, arguments, served=served, hosted=served))
         elif result := obj(block.get("toolResult")):

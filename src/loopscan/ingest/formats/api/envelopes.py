@@ -37,7 +37,7 @@ def _of_known_kind(record: Json) -> Envelope | None:
         return gateways.from_litellm(record)
     if record.get("schemaType") == "ModelInvocationLog":
         return gateways.from_bedrock(record)
-    if "responses_create_params" in record:
+    if "responses_create_params" in record and is_response(obj(record.get("response"))):
         return Envelope(obj(record["responses_create_params"]), obj(record.get("response")), whole=True)
     if is_request(record) and ("messages" in record or not is_response(record)):
         return _request(record)
@@ -173,7 +173,7 @@ def _run_state(state: Json) -> Envelope:
     prompt = state.get("original_input")
     items = objects(prompt) or [{"role": "user", "content": prompt}]
     generated = objects(state.get("session_items")) or objects(state.get("generated_items"))
-    output = [obj(item.get("raw_item")) for item in generated]
+    output = [obj(item.get("raw_item")) or item for item in generated]
     response = {"object": "response", "output": output, "usage": dig(state, "context", "usage")}
     turn, most = state.get("current_turn"), state.get("max_turns")
     if isinstance(turn, int) and isinstance(most, int) and turn > most:

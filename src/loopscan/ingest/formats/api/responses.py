@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Raw
 
+from loopscan.ingest.formats.api.calls import arguments_of, may_hold_calls, unknown_block
 from loopscan.ingest.formats.api.catalogue import declared_names
-from loopscan.ingest.formats.api.chat import unknown_block
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.model.events import Status
@@ -44,7 +44,7 @@ def read_item(item: Mapping[str, Any]) -> list[Item]:
     kind = item.get("type") or "message"
     if kind == "function_call" or kind == "custom_tool_call":
         name, namespace, id = string(item.get("name")), string(item.get("namespace")), string(item.get("call_id"))
-        arguments = as_arguments(item.get("arguments", item.get("input")))
+        arguments = arguments_of(item)
         call = Item("call", "", qualified(namespace, name), id, arguments, alias=string(item.get("id")))
         # xAI reports its own tools as custom calls, under a declared `x_search`.
         call.hosted = kind == "custom_tool_call" and (name.startswith("x_") or id.startswith("xs_"))
@@ -55,7 +55,7 @@ def read_item(item: Mapping[str, Any]) -> list[Item]:
         role = item.get("role")
         if role == "user" or role == "assistant":
             return [Item("user" if role == "user" else "text", _content(item.get("content")))]
-        return []
+        return [] if role else unknown_block(dict(item))
     if kind == "reasoning":
         return [Item("thinking", flatten(summary) if (summary := item.get("summary")) else "")]
     return _read_rare_item(string(kind), item)
@@ -137,6 +137,8 @@ def _read_built_in(kind: str, item: Mapping[str, Any], id: str) -> list[Item]:
 
 def read_reply(body: Json) -> Reply:
     items = [item for each in objects(body.get("output")) for item in read_item(each)]
+    if "output" not in body and any(may_hold_calls(key, value) for key, value in body.items()):
+        items = [Item("unread", "a response has a key that may hold calls, in a form that is not known")]
     reply = Reply(items, string(body.get("id") or body.get("response_id")), string(body.get("model")))
     reply.time = stamp_of(body.get("created_at"))
     reply.usage = read_usage(obj(body.get("usage")))

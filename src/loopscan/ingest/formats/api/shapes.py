@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from loopscan.ingest.formats.api import chat, converse, responses
+from loopscan.ingest.formats.api import calls, chat, converse, responses
 from loopscan.ingest.formats.gemini import generate_content
 from loopscan.model.payloads import Json, obj, objects, string
 
-_CONTENT_KEYS = frozenset(chat.CONTENT_KEYS + chat.CALL_KEYS)
+_CONTENT_KEYS = frozenset(chat.CONTENT_KEYS + calls.CALL_KEYS)
 _HOLDERS = ("message", "data", "payload", "item")
 _DEEPEST = 6
 
@@ -15,7 +15,7 @@ def is_message(value: Json) -> bool:
     role = chat.role_of(value)
     if role == "call" or role == "tool" or (role and not _CONTENT_KEYS.isdisjoint(value)):
         return not is_response(value) and (
-            role != "call" or chat.describes_call(value) or "content" in value or "value" in value
+            role != "call" or calls.describes_call(value) or "content" in value or "value" in value
         )
     return responses.is_item(value) or generate_content.is_message(value)
 
@@ -49,7 +49,7 @@ def is_response(value: Json) -> bool:
         return True
     if value.get("type") == "message":
         return "stop_reason" in value or ("usage" in value and "model" in value)
-    if "output" in value and "object" not in value and "type" not in value:
+    if "output" in value and "type" not in value:
         items = objects(value["output"]) if "id" in value else []
         return any(responses.is_item(item) or "role" in item for item in items) or converse.is_response(value)
     if "choices" in value:
@@ -69,7 +69,7 @@ def may_hold_turn(value: Any, depth: int = 0) -> bool:
     if depth > _DEEPEST or not isinstance(value, dict | list):
         return False
     record = obj(value)
-    if chat.role_of(record) in ("assistant", "call", "tool") or chat.has_calls(record) or chat.describes_call(record):
+    if chat.role_of(record) in ("assistant", "call", "tool") or calls.has_calls(record) or calls.describes_call(record):
         return True
-    inner = value if isinstance(value, list) else (each for key, each in record.items() if key not in chat.OFFER_KEYS)
+    inner = value if isinstance(value, list) else (each for key, each in record.items() if key not in calls.OFFER_KEYS)
     return any(may_hold_turn(each, depth + 1) for each in inner)

@@ -9,6 +9,7 @@ from loopscan.model.payloads import Json, count, dig, obj, objects, parsed, stri
 
 _ANTHROPIC_EVENTS = ("message_start", "message_delta", "message_stop", "content_block_", "ping")
 _TERMINAL = ("response.completed", "response.incomplete", "response.failed")
+_OPENS_PART = ("response.output_item.added", "content_block_start")
 CUT = "cut_off"
 """The key that marks a joined response whose stream ended early."""
 
@@ -164,12 +165,12 @@ class Streams:
             )
             if stream and stream.finished and restarts and not dig(objects(event["choices"])[0], "finish_reason"):
                 stream = None  # a provider that gives every response the same id
-            if stream is None and self.current and not self._by_id:
+            if stream is None and self.current and not self.current.finished and not self._by_id:
                 stream = self.current  # it began with a chunk that had no id
         elif (
             kind in ("response.created", "message_start", "message-start")
             or "messageStart" in event
-            or (stream and stream.finished and ("done" in event or event.get("candidates")))
+            or (stream and stream.finished and (kind in _OPENS_PART or "done" in event or event.get("candidates")))
         ):
             stream = None
         began = stream is None

@@ -47,8 +47,16 @@ def _first_new(thread: Thread, items: list[Item], start: int) -> int:
     reply = thread.steps[-1].reply
     if reply is None or thread.state == "failed":
         return start + len(thread.trailing)
-    end = _after_model(items, start) if any(map(is_anchor, reply.items)) else len(items)
+    if any(map(is_anchor, reply.items)):
+        end = _after_model(items, start)
+    else:  # results beyond those of the last request answer actions that the reply had as text
+        results = [index for index in range(start, len(items)) if _is_answer(items[index])]
+        end = next(iter(results[sum(map(_is_answer, thread.trailing)) :]), len(items))
     return next((index for index in range(start, end) if is_anchor(items[index])), end)
+
+
+def _is_answer(item: Item) -> bool:
+    return item.kind == "result" and not item.served
 
 
 class Threads:

@@ -17,6 +17,9 @@ _TASKS = ("task", "question", "instruction", "query", "goal", "input", "prompt")
 
 def usual_messages(record: Json) -> list[Any]:
     """Beside a conversation under one of the usual keys, any other is a copy or a part of it."""
+    for value in record.values():  # steps say more than messages, in which a call may be mere text
+        if isinstance(value, list) and value and "observation" in obj(value[0]) and is_step(value[0]):
+            return messages_in(value, record)
     return next((found for key in _USUAL_KEYS if (found := messages_in(parsed(record.get(key)), record))), [])
 
 

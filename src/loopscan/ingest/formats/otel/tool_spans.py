@@ -65,6 +65,9 @@ class Conversation:
     def _tool(self, span: Span) -> None:
         builder, attributes = self.builder, span.attributes
         name, id = string(said.first(attributes, said.TOOL)), string(said.first(attributes, said.CALL_ID))
+        if not name:
+            builder.unread(span.at, "a tool span that does not name its tool")
+            return
         call = next((c for c in self._open if c.name == name and (not id or not c.id or c.id == id)), None)
         if call is not None:
             self._open.remove(call)

@@ -25,7 +25,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
         for at, value in document.values():
             for record in objects(value if isinstance(value, list) else [value]):
                 for span in spans_in(record, document.origin, at):
-                    spans.setdefault((span.trace, span.id), span)
+                    spans.setdefault((span.trace, span.id or f"{span.start}{span.role}"), span)
     named = {s.trace: id for s in spans.values() if (id := string(said.first(s.attributes, _CONVERSATION)))}
     conversations: dict[str, list[Span]] = {}
     for span in sorted(_innermost(spans), key=lambda span: (span.start, span.id)):
