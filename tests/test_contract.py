@@ -1,5 +1,7 @@
 """The same scenarios through every format."""
 
+from itertools import product
+
 import pytest
 import writers
 from conftest import alarms, save, save_all
@@ -7,9 +9,11 @@ from stories import CONTRACT, Call, User, loop
 
 import loopscan
 
+# These formats have no place for a failed request.
+UNRECORDED = {(format, "budget stop") for format in ("pydantic-ai", "vercel-ai", "dataclaw")}
 
-@pytest.mark.parametrize("scenario", CONTRACT)
-@pytest.mark.parametrize("format", writers.FORMATS)
+
+@pytest.mark.parametrize(("format", "scenario"), sorted(set(product(writers.FORMATS, CONTRACT)) - UNRECORDED))
 def test_scenario_gives_the_same_findings(format, scenario):
     story, expected = CONTRACT[scenario]
     report = loopscan.analyze(save_all(writers.FORMATS[format](story)))

@@ -32,9 +32,6 @@ _MODULES = (
     "tau2",
     "trae",
     "adk",
-    "langchain",
-    "pydantic_ai",
-    "vercel_ai",
     "langfuse",
     "inspect_ai",
     "dataclaw",
@@ -43,6 +40,9 @@ _MODULES = (
     "event_frame",
     "excerpt",
     "ogx_log",
+    "langchain",
+    "pydantic_ai",
+    "vercel_ai.results",
     "api.exchanges",
 )
 

@@ -5,6 +5,7 @@ from typing import Any
 from loopscan.ingest.formats.api import anthropic, calls, chat, converse, responses
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.gemini import generate_content, parts
+from loopscan.ingest.formats.vercel_ai import parts as ai_sdk
 from loopscan.model.payloads import Json, objects, parsed
 
 _ITEM_KEYS = frozenset({"role", "content", "status", "id", "phase"})
@@ -47,6 +48,8 @@ def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
     if kind == "additional_tools" or (kind and kind != "message" and not chat.role_of(message)):
         return responses.read_item(message), "responses"
     if isinstance(content, list) and not message.get("tool_calls"):
+        if ai_sdk.is_model_message(message):
+            return ai_sdk.read_model_message(message), dialect
         if anthropic.is_message(message):
             return anthropic.read_message(message), "anthropic"
         if message.get("role") in ("user", "assistant") and converse.has_blocks(objects(content)):
