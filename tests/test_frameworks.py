@@ -233,6 +233,8 @@ def test_an_inspect_archive_has_a_session_for_each_sample():
         archive.writestr("header.json", json.dumps({"version": 2, "eval": {}, "plan": {}}))
         summary = {"id": "a", "epoch": 1, "target": "", "input": [{"role": "user", "content": "Look."}]}
         archive.writestr("summaries.json", json.dumps([summary]))
+        grading = [{"role": "user", "content": "Grade it."}, {"role": "assistant", "content": "C"}]
+        archive.writestr("reductions.json", json.dumps([{"scorer": "s", "samples": [{"grading": grading}]}]))
         for id, story in ("a", loop()), ("b", other(0)):
             archive.writestr(f"samples/{id}_epoch_1.json", json.dumps(fw.inspect_sample(story, id)))
     assert seen("task.eval") == ([7, 1], LOOP)
@@ -245,6 +247,15 @@ def test_inspect_has_subagents_only_in_its_events_and_scorers_are_not_the_agent(
         more = fw.inspect_sample(loop(), span, span)
         sample["events"] += more["events"]
         sample["attachments"] |= more["attachments"]
+    assert seen(save(sample)) == ([1, 7], LOOP)
+
+
+def test_inspects_retelling_of_a_handoff_is_no_loop_of_its_own():
+    sample, inner = fw.inspect_sample([User(), Call("transfer_to_helper", {})]), fw.inspect_sample(loop(), "i", "i")
+    sample["events"] += inner["events"]
+    sample["attachments"] |= inner["attachments"]
+    retold = {"role": "assistant", "content": "[helper] exec(command='dash.sh sources', timeout=30)"}
+    sample["messages"] += [retold, {"role": "user", "content": "metrics"}] * 6
     assert seen(save(sample)) == ([1, 7], LOOP)
 
 

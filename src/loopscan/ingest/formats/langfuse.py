@@ -10,13 +10,15 @@ from typing import Any
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format, at_once
-from loopscan.ingest.formats.api import bodies, chat
+from loopscan.ingest.formats.api import bodies
+from loopscan.ingest.formats.api.calls import CALL_KEYS, looks_like_call, read_calls
 from loopscan.ingest.formats.api.items import Item
+from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.ingest.formats.gemini.parts import either
 from loopscan.ingest.formats.langchain import messages as langchain
 from loopscan.ingest.formats.otel import traces
 from loopscan.ingest.formats.unknown import account_for
-from loopscan.model.events import Session
+from loopscan.model.events import Session, Usage
 from loopscan.model.payloads import Json, amount, canonical, count, dig, flatten, obj, objects, parsed, string, text_of
 
 _OPERATIONS = {"GENERATION": "chat", "TOOL": "execute_tool", "AGENT": "invoke_agent"}
@@ -162,8 +164,8 @@ def _reply(output: Any) -> list[Item]:
     entries = objects(output) or [obj(dig(output, "content")) if dig(output, "content", "parts") else obj(output)]
     if all("role" in each or langchain.is_message(each) for each in entries):
         return [item for each in entries for item in _items(each)]
-    if isinstance(output, dict) and not chat.looks_like_call(output):
-        has_calls = any(key in output for key in chat.CALL_KEYS)
+    if isinstance(output, dict) and not looks_like_call(output):
+        has_calls = any(key in output for key in CALL_KEYS)
         return _items(output | {"role": "assistant"}) if has_calls else [Item("text", flatten(output), opens_turn=True)]
     return [Item("text", opens_turn=True), *(item for each in entries for item in _block(each))]
 
@@ -173,8 +175,8 @@ def _block(block: Json) -> list[Item]:
     kind = string(block.get("type"))
     if kind in ("message", "reasoning") or (kind.endswith("_call") and kind != "tool_call"):
         return bodies.read_message(block, "responses")[0]
-    if chat.looks_like_call(block):
-        return chat.read_message({"role": "assistant", "tool_calls": [block]})[1:]
+    if looks_like_call(block):
+        return read_calls(block)
     return [Item("text", string(block.get("text")))]
 
 
@@ -196,21 +198,27 @@ def _as_chat(items: list[Item]) -> list[Json]:
 
 
 def _usage(observation: Json) -> Json:
-    """Each key is a bucket of its own, but some integrations also count a bucket in `input` or `output`."""
     used = obj(parsed(either(observation, "usageDetails", "usage_details"))) or obj(observation.get("usage"))
+    is_providers = "prompt_tokens" in used or "input_tokens" in used
+    usage = (read_usage(used) if is_providers else None) or _from_buckets(used)
+    cost = dig(parsed(either(observation, "costDetails", "cost_details")), "total")
+    return {
+        "gen_ai.usage.input_tokens": usage.input or observation.get("promptTokens"),
+        "gen_ai.usage.output_tokens": usage.output or observation.get("completionTokens"),
+        "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
+        "gen_ai.usage.cache_creation.input_tokens": usage.cache_write,
+        "gen_ai.usage.cost": amount(cost or observation.get("calculatedTotalCost") or observation.get("totalCost")),
+    }
+
+
+def _from_buckets(used: Json) -> Usage:
+    """Each key is a bucket of its own, but some integrations also count a bucket in `input` or `output`."""
     prompt, output = (sum(count(n) for key, n in used.items() if side in key) for side in ("input", "output"))
     if 0 < count(used.get("total")) < prompt + output:
         prompt, output = count(used.get("input")), count(used.get("output"))
     cached = {key: count(n) for key, n in used.items() if "cache" in key}
     written = sum(n for key, n in cached.items() if "creation" in key or "write" in key)
-    cost = dig(parsed(either(observation, "costDetails", "cost_details")), "total")
-    return {
-        "gen_ai.usage.input_tokens": prompt or observation.get("promptTokens"),
-        "gen_ai.usage.output_tokens": output or observation.get("completionTokens"),
-        "gen_ai.usage.cache_read.input_tokens": sum(cached.values()) - written,
-        "gen_ai.usage.cache_creation.input_tokens": written,
-        "gen_ai.usage.cost": amount(cost or observation.get("calculatedTotalCost") or observation.get("totalCost")),
-    }
+    return Usage(prompt, output, sum(cached.values()) - written, written)
 
 
 FORMAT = Format(id="langfuse", label="Langfuse", recognises=recognises, reader=at_once(read), carries_any_harness=True)

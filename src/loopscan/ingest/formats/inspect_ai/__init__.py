@@ -14,7 +14,7 @@ from loopscan.ingest.formats.api.providers import provider_of
 from loopscan.ingest.formats.api.text_calls import find_text_calls
 from loopscan.ingest.formats.api.trajectories import Trajectory, trajectory_reader
 from loopscan.ingest.formats.api.usage import added
-from loopscan.ingest.formats.inspect_ai.events import Events
+from loopscan.ingest.formats.inspect_ai.events import Events, with_details
 from loopscan.ingest.formats.inspect_ai.messages import read_message, read_usage
 from loopscan.model.events import Offer
 from loopscan.model.harness import BudgetKind, Harness
@@ -40,6 +40,7 @@ HARNESS = Harness(
     },
 )
 
+_RECORDS = {"eval", "plan"}, {"id", "epoch", "target"}, {"scorer", "samples"}
 _BUDGETS: dict[str, BudgetKind] = {
     **dict.fromkeys(("message", "turn"), "steps"),
     **dict.fromkeys(("time", "working"), "time"),
@@ -49,13 +50,14 @@ _BUDGETS: dict[str, BudgetKind] = {
 
 
 def recognises(record: Json) -> bool:
-    """Also an archive's header and summaries, so that they are known to hold no run."""
-    return ("eval" in record and "plan" in record) or {"id", "epoch", "target"} <= record.keys()
+    """Also an archive's header, summaries and scores, so that they are known to hold no run."""
+    return any(keys <= record.keys() for keys in _RECORDS)
 
 
 def _holding_samples(documents: list[Document], context: Context) -> Iterable[list[Document]]:
     def holds_samples(document: Document) -> bool:
-        return bool(document.proof.get("samples")) or "messages" in document.proof or "output" in document.proof
+        first = document.proof
+        return bool(first.get("samples")) if "eval" in first else "messages" in first or "output" in first
 
     return filter(None, [list(filter(holds_samples, documents))])
 
@@ -69,9 +71,8 @@ def _trajectories(record: Json) -> Iterator[Trajectory]:
 
 
 def _read_sample(sample: Json) -> Iterator[Trajectory]:
-    id, events, items = f"{sample.get('id')}_epoch_{sample.get('epoch')}", Events(sample), list[Item]()
-    for message in objects(sample["messages"]):
-        items += events.described(message, read_message(message))
+    id, events = f"{sample.get('id')}_epoch_{sample.get('epoch')}", Events(sample)
+    items = list(_items(objects(sample["messages"]), events))
     find_text_calls(items)
     model = events.model or string(dig(sample, "output", "model"))
     run = Trajectory(items + _ending(sample), id, model, provider_of("", model))
@@ -87,6 +88,20 @@ def _read_sample(sample: Json) -> Iterator[Trajectory]:
     yield run
     for number, conversation in enumerate(filter(_has_calls, others), 1):
         yield Trajectory(conversation, f"{id}/{number}", model)
+
+
+def _items(messages: list[Json], events: Events) -> Iterator[Item]:
+    """After a handoff the messages retell in words what the other agent did, which its own events hold."""
+    is_handed_over = False
+    for message in messages:
+        items, event = read_message(message), events.claim(message)
+        if event and items:
+            is_handed_over = string(message.get("function")).startswith("transfer_to_")
+            yield from with_details(items, event)
+        elif is_handed_over and not _has_calls(items) and message.get("role") != "tool":
+            yield Item("delivery")
+        else:
+            yield from items
 
 
 def _has_calls(items: list[Item]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from loopscan.ingest.formats.api.items import Item
 from loopscan.ingest.formats.inspect_ai.messages import read_message, read_usage
-from loopscan.model.payloads import Json, count, dig, flatten, obj, objects, stamp_of, string
+from loopscan.model.payloads import Json, count, dig, obj, objects, stamp_of, string
 
 _ATTACHMENT = "attachment://"
 _SCORING = ("scorer", "scorers", "scanner", "scanners")
@@ -29,15 +29,15 @@ class Events:
             key = self._key(_reply(event)) if is_request else f"result {event.get('id')}"
             self._unclaimed.setdefault(key, deque()).append(event)
 
-    def described(self, message: Json, items: list[Item]) -> list[Item]:
-        """The message's items, with what its event adds."""
+    def claim(self, message: Json) -> Json | None:
+        """The request or tool run from which the message came."""
         is_reply = message.get("role") == "assistant"
         events = self._unclaimed.get(self._key(message) if is_reply else f"result {message.get('tool_call_id')}")
-        if events and items:
-            self._claimed.add(id(event := events.popleft()))
-            self.tools = objects(event.get("tools")) or self.tools
-            return _with_details(items, event)
-        return items
+        if not events:
+            return None
+        self._claimed.add(id(event := events.popleft()))
+        self.tools = objects(event.get("tools")) or self.tools
+        return event
 
     def other_conversations(self) -> list[list[Item]]:
         """Those of subagents, and whatever else the sample's own messages no longer hold."""
@@ -54,13 +54,13 @@ class Events:
                         or waiting.pop(string(message.get("tool_call_id")), None) is not None
                     ):
                         items += read_message(self._resolved(message))
-                said = _with_details(read_message(self._resolved(_reply(event)) | {"role": "assistant"}), event)
+                said = with_details(read_message(self._resolved(_reply(event)) | {"role": "assistant"}), event)
                 waiting.update((item.id, span) for item in said if item.kind == "call")
                 items += said
             elif (caller := waiting.pop(string(event.get("id")), None)) is not None:
                 result = {"role": "tool", "tool_call_id": event.get("id"), "content": event.get("result")}
                 message = self._resolved(result | {"error": event.get("error")})
-                conversations[caller] += _with_details(read_message(message), event)
+                conversations[caller] += with_details(read_message(message), event)
         return list(conversations.values())
 
     def _news(self, request: Json) -> list[Json]:
@@ -78,7 +78,7 @@ class Events:
         calls = "".join(string(call.get("id")) for call in objects(reply.get("tool_calls")))
         content = self._resolved(reply.get("content")) if not calls else ""
         texts = (string(block.get("text")) for block in objects(content))
-        return calls or "".join(texts) or flatten(string(content))
+        return calls or "".join(texts) or string(content)
 
     def _resolved(self, value: Any) -> Any:
         if isinstance(value, str) and value.startswith(_ATTACHMENT):
@@ -111,7 +111,7 @@ def _reply(request: Json) -> Json:
     return {} if request.get("error") else obj(_choice(request).get("message"))
 
 
-def _with_details(items: list[Item], event: Json) -> list[Item]:
+def with_details(items: list[Item], event: Json) -> list[Item]:
     for item in items:
         item.time = stamp_of(event.get("completed") or event.get("timestamp"))
     if event["event"] == "model":

@@ -5,7 +5,8 @@ A call may stand three times: in `tool_calls`, among the content blocks, and in 
 
 from typing import Any
 
-from loopscan.ingest.formats.api import bodies, chat
+from loopscan.ingest.formats.api import bodies
+from loopscan.ingest.formats.api.calls import looks_like_call, read_calls
 from loopscan.ingest.formats.api.items import Item
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.ingest.formats.saved_messages import Message
@@ -105,7 +106,7 @@ def _from_model(fields: Json) -> list[Item]:
     listed = objects(fields.get("tool_calls")) + objects(fields.get("invalid_tool_calls"))
     calls = [_call(call) for call in listed]
     if not calls and (raw := extra.get("tool_calls") or extra.get("function_call")):
-        calls = chat.read_message({"role": "assistant", "tool_calls": raw})[1:]
+        calls = read_calls(raw)
     said = Item("text", opens_turn=True, usage=_usage(obj(fields.get("usage_metadata")), about))
     said.model = string(about.get("model_name") or about.get("model") or about.get("model_id"))
     reason = (
@@ -135,7 +136,7 @@ def _read_block(block: Json, calls: list[Item]) -> list[Item]:
     if kind == "server_tool_result":
         status: Status = "error" if block.get("status") == "error" else "answered"
         return [Item("result", flatten(block.get("output")), id=string(block.get("tool_call_id")), status=status)]
-    if not chat.looks_like_call(block):
+    if not looks_like_call(block):
         return []
     # What is left is in the provider's own form.
     items, _ = bodies.read_message(block if kind.endswith("_call") else {"role": "assistant", "content": [block]})
