@@ -157,6 +157,12 @@ def test_bare_output_answers_a_fence_where_the_instructions_ask_for_one():
     assert alarms(report) == LOOP
 
 
+def test_a_quoted_plan_is_no_command():
+    plan = [assistant("My plan:\n```\n1. Look\n```"), user("Now carry it out.")]
+    report = loopscan.analyze(save([user("Go."), *plan, assistant("```py\nlook()\n```"), user("Observation: 1")]))
+    assert column(report, "tool_call", "tool") == ["python"]
+
+
 def test_a_chat_about_commands_has_no_calls():
     turns = [(user(f"How do I list {n} files?"), assistant(f"Try:\n```bash\nls | head -{n}\n```")) for n in range(8)]
     report = loopscan.analyze(save([message for turn in turns for message in turn]))

@@ -138,7 +138,7 @@ def boto3_converse_stream():
         converse_agent(ask)
 
 
-def smolagents():
+def smolagent():
     from smolagents import OpenAIServerModel, Tool, ToolCallingAgent
 
     class Bash(Tool):
@@ -151,9 +151,21 @@ def smolagents():
         def forward(self, command):
             return bash(command)
 
-    agent = ToolCallingAgent([Bash()], OpenAIServerModel("scripted", api_base=f"{URL}/v1", api_key=KEY))
+    return ToolCallingAgent([Bash()], OpenAIServerModel("scripted", api_base=f"{URL}/v1", api_key=KEY))
+
+
+def smolagents_memory():
+    agent = smolagent()
     agent.run(TASK)
     log(agent.memory.get_full_steps())
+
+
+def smolagents_traffic():
+    """It resends its calls as text, and their results in the user's name."""
+    agent = smolagent()
+    completions = agent.model.client.chat.completions
+    completions.create = logged(completions.create)
+    agent.run(TASK)
 
 
 def through_litellm(agent, function):

@@ -29,7 +29,8 @@ CLIENTS = {
     "google-genai": ("google-genai", "gemini"),
     "boto3-converse": ("boto3", "converse"),
     "boto3-converse-stream": ("boto3", "converse"),
-    "smolagents": ("smolagents", "chat"),
+    "smolagents-memory": ("smolagents", "chat"),
+    "smolagents-traffic": ("smolagents", "chat"),
     "litellm-chat": ("litellm", "chat"),
     "litellm-responses": ("litellm", "responses"),
     "litellm-spans": ("litellm", "otel"),
@@ -64,7 +65,7 @@ def test_sdk(client, story, home):
             return launch.run([python(), "-P", script, client, url, home / log], home, OFFLINE)
 
     program = Program(name=client, format=format, launch=run, version=version_of(package), folder=".", logs=(log,))
-    if client == "smolagents":
+    if package == "smolagents":
         story = replace(story, script=[*story.script, Tool("final_answer", {"answer": "Done."})])
     prove(replace(program, is_found=False, dropped_keys=BULKY), story, home)
 

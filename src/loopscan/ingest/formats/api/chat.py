@@ -14,6 +14,7 @@ from loopscan.ingest.formats.api.calls import (
     unknown_block,
 )
 from loopscan.ingest.formats.api.items import Item, Reply
+from loopscan.ingest.formats.api.literals import literal
 from loopscan.ingest.formats.api.usage import read_usage as read_usage
 from loopscan.model.events import Status, Stop, Usage
 from loopscan.model.payloads import Json, amount, dig, flatten, obj, objects, parsed, stamp_of, string
@@ -32,6 +33,8 @@ ROLES = {
     }.items()
     for spelling in spellings.split()
 }
+PRINTED_CALLS = "Calling tools:\n"
+"""smolagents resends its calls as text, printed by Python after these words."""
 CONTENT_KEYS = ("content", "value", "text")
 _USUAL_KEYS = frozenset({"role", "content", "tool_calls", "refusal", "annotations", "reasoning", "reasoning_content"})
 _SPEAKER_KEYS = ("from", "speaker", "sender", "author", "type", "event")
@@ -59,12 +62,8 @@ def read_message(message: Json) -> list[Item]:
         items = _results(message, text) if message.get("requestor") != "user" else []
     elif role == "user":
         items = [Item("user", text)] if text or not message.get("tool_calls") else []
-    elif role == "call":  # smolagents' own copy of the action in the reply before is no call
-        items = (
-            []
-            if text.startswith("Calling tools:")
-            else read_calls(message if describes_call(message) else parsed(text))
-        )
+    elif role == "call":
+        items = read_calls(message if describes_call(message) else literal(text.removeprefix(PRINTED_CALLS)))
     elif role == "system":
         items = [Item("instructions", text)]
     else:

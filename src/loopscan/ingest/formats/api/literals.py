@@ -37,7 +37,7 @@ def expression(text: str) -> ast.expr | None:
     try:
         return (
             ast.parse(text, mode="eval").body
-            if len(text) < 100_000 and not pattern(r"\\[^\\'\"nrt]").search(text)
+            if len(text) < 100_000 and not pattern(r"\\[^\\'\"nrtxuU]").search(text)
             else None
         )
     except (SyntaxError, ValueError, RecursionError, MemoryError):

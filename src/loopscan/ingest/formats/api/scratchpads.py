@@ -1,10 +1,11 @@
-"""ReAct frameworks that keep actions and observations in one text: the model's own message, or a growing prompt."""
+"""Frameworks that resend several steps as one text: in the model's own message, or in a growing prompt."""
 
 from typing import Any
 
 from loopscan.ingest.formats.api import chat
+from loopscan.ingest.formats.api.calls import read_calls
 from loopscan.ingest.formats.api.items import Item
-from loopscan.ingest.formats.api.literals import pattern
+from loopscan.ingest.formats.api.literals import literal, pattern
 from loopscan.ingest.formats.api.observations import is_observation
 from loopscan.ingest.formats.api.text_actions import react
 from loopscan.model.payloads import flatten, obj
@@ -17,6 +18,9 @@ def split_scratchpad(item: Item, following: list[Any]) -> list[Item]:
     text = item.content
     if not isinstance(text, str):
         return [item]
+    if item.kind == "text" and text.endswith("}]") and chat.PRINTED_CALLS in text:
+        item.content, _, printed = text.rpartition(chat.PRINTED_CALLS)
+        return [item, *read_calls(literal(printed))]
     if item.kind == "text" and "\nObservation" in text and not any(map(_is_answer, following)):
         return _steps(item, text) or [item]
     if item.kind == "user" and text.endswith(("\nThought:", "\nThought: ")):

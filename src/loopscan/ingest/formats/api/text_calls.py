@@ -6,6 +6,7 @@ call only if its answer is marked as a tool's output, or if the conversation as 
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from loopscan.ingest.formats.api import observations
@@ -14,6 +15,7 @@ from loopscan.ingest.formats.api.literals import Action, pattern
 from loopscan.ingest.formats.api.text_actions import (
     NOTATIONS,
     Notation,
+    fences,
     function_tags,
     react,
     tool_call_tags,
@@ -50,19 +52,33 @@ def find_text_calls(items: list[Item], notations: Sequence[Notation] | None = No
     written = [(reply, *_actions(text_of(reply.said.content), notations or NOTATIONS)) for reply in replies]
     in_use = set(notations or ()) or _notations_in_use(written, items)
     _account_for_answers(written)
+    marked_names = {action.name for reply, _, actions in written if reply.is_marked() for action in actions}
     for reply, notation, actions in written if in_use else ():
         if reply.answer and observations.is_rejection(text_of(reply.answer.content)):
             reply.answer.kind = "continuation"
             continue
         if notation is not None and notation not in in_use:
             notation, actions = _actions(text_of(reply.said.content), [each for each in NOTATIONS if each in in_use])
+        if notation is fences and not notations and actions and marked_names and actions[0].name not in marked_names:
+            continue  # a block in another language than the one that is run
         if actions:
             _carry_out(reply, actions)
         elif reply.answer and reply.answer.kind == "user" and reply.is_marked():
             reply.answer.kind = "continuation"  # the harness could not parse the reply either
-    for item in items:
-        if item.kind == "result" and isinstance(item.content, str) and observations.is_wrapped(item.content):
-            observations.unwrap(item, item.content)
+    _unwrap_results(items)
+
+
+def _unwrap_results(items: list[Item]) -> None:
+    """Of structured calls, which some frameworks also answer in the user's name."""
+    for before, item in pairwise(items):
+        text = item.content
+        if not isinstance(text, str):
+            continue
+        if item.kind == "user" and before.kind == "call" and not before.served and observations.is_observation(text):
+            item.kind = "result"
+            observations.unwrap(item, text)
+        elif item.kind == "result" and observations.is_wrapped(text):
+            observations.unwrap(item, text)
 
 
 def _replies(items: list[Item]) -> list[_Reply]:
