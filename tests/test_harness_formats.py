@@ -1,4 +1,4 @@
-"""What is particular to the logs of OpenClaw, Claude Code, Codex, OpenHands and ATIF."""
+"""What is particular to the logs of OpenClaw, Claude Code, Codex, OpenHands, ATIF and OGX."""
 
 import orjson
 import pytest
@@ -286,3 +286,23 @@ def test_only_the_agents_timeout_is_its_budget(error, kinds):
 def test_spans_after_a_log_are_read_too(format):
     [log], [spans] = writers.FORMATS[format](NOTES).values(), writers.FORMATS["otel"](loop()).values()
     assert sorted(session.calls for session in loopscan.analyze(save(log + spans)).sessions) == [1, 7]
+
+
+def test_the_state_that_a_remote_conversation_reports():
+    update = {"kind": "ConversationStateUpdateEvent", "source": "environment"}
+    ledger = {"model_name": "m-1", "accumulated_token_usage": {"prompt_tokens": 4000}}
+    updates = [
+        update | {"id": "u1", "key": "stats", "value": {"usage_to_metrics": {"agent": ledger}}},
+        update | {"id": "u2", "key": "execution_status", "value": "stuck"},
+    ]
+    report = analyzed([*openhands_v1_events(loop()), *updates])
+    assert (report.sessions[0].models, report.sessions[0].input_tokens, only(report).outcome) == (
+        ["m-1"],
+        4000,
+        "blocked",
+    )
+
+
+def test_ogx_names_the_output_limit():
+    event = {"event": "Skipping inference call since max_output_tokens reached: /", "logger": "ogx.providers.inline"}
+    assert alarms(analyzed([event])) == [("budget", "output-tokens", 1)]

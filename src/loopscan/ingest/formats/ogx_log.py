@@ -51,7 +51,7 @@ def _messages(document: Document) -> Iterator[tuple[int, str]]:
 
 
 def _read_message(message: str, at: int, builder: SessionBuilder) -> None:
-    if "tool" not in message and "Exiting" not in message:
+    if "tool" not in message and "inference" not in message:
         return
     time = found[0] if (found := _TIME.search(message)) else None
     named = _NAME.search(message)
@@ -69,6 +69,9 @@ def _read_message(message: str, at: int, builder: SessionBuilder) -> None:
     elif "since iteration count" in message:
         builder.prompt(at, time, NOTHING)
         builder.marker(at, time, "budget", "the iteration count exceeds max_infer_iters", "steps")
+    elif "since max_output_tokens reached" in message:
+        builder.prompt(at, time, NOTHING)
+        builder.marker(at, time, "budget", "the response reached max_output_tokens", "output-tokens")
     elif "tool call since reached the limit" in message:
         builder.marker(at, time, "budget", "a call was ignored at the max_tool_calls limit", "tool-calls")
 

@@ -16,7 +16,7 @@ from loopscan.ingest.document import Document, Records
 from loopscan.ingest.formats.openclaw.copies import opening_of
 from loopscan.ingest.formats.openclaw.entries import BOOKKEEPING, SHAPE, Assistant, Custom, Entry, Result, User
 from loopscan.ingest.formats.openclaw.harness import DISPATCHER, STATUS_TOOL
-from loopscan.ingest.formats.openclaw.side_files import Description, describe, printed_release
+from loopscan.ingest.formats.openclaw.side_files import NO_DESCRIPTION, describe, printed_release
 from loopscan.ingest.formats.unknown import account_for, account_for_arguments, account_for_block
 from loopscan.model.events import MarkerKind, Run, Session, Status, Stop, Trigger, Turn, Usage
 from loopscan.model.payloads import NOTHING, Json, Stamp, as_arguments, dig, epoch, obj, string, text_of, value_of
@@ -25,6 +25,7 @@ _CALL_BLOCKS = frozenset({"toolCall", "toolUse", "functionCall", "tool_call", "t
 _PROMPT_ERROR, _YIELD = _OUR_ENTRIES = "openclaw:prompt-error", "openclaw.sessions_yield"
 _SYNTHETIC_MODELS = frozenset({"delivery-mirror", "gateway-injected"})
 _SPECIAL_RESULTS = frozenset({DISPATCHER, STATUS_TOOL})
+_ORDINARY = None, "completed"
 _CLEAN_UP_SECONDS = 10
 _SOURCES: dict[str, Trigger] = {
     "session_goal_resume": "continuation",
@@ -48,13 +49,12 @@ class _Pieces(list[Callable[[], Records]]):
 
 
 class TranscriptReader:
-    __slots__ = ("_builder", "_context", "_description", "_dispatched", "_pieces")
+    __slots__ = ("_builder", "_context", "_description", "_dispatched")
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._builder: SessionBuilder | None = None
-        self._description = Description()
-        self._pieces = _Pieces()
+        self._description = NO_DESCRIPTION
         self._dispatched: dict[str, Json] = {}
         """What the dispatcher ran, by the id of its call, until that call's result arrives."""
 
@@ -64,9 +64,10 @@ class TranscriptReader:
     def feed(self, document: Document) -> None:
         builder = self._builder = self._builder or self._begin(document)
         builder.origin = document.origin
-        if document.origin not in builder.session.records:
-            builder.session.records[document.origin] = self._pieces = _Pieces()
-        self._pieces.append(document.records)
+        records = builder.session.records
+        if (earlier := records.setdefault(document.origin, document.records)) is not document.records:
+            records[document.origin] = pieces = earlier if isinstance(earlier, _Pieces) else _Pieces([earlier])
+            pieces.append(document.records)
         if unknown := self._read(document, builder):
             account_for(document, unknown)
 
@@ -80,7 +81,8 @@ class TranscriptReader:
 
     def _read(self, document: Document, builder: SessionBuilder) -> list[int]:
         """The hot loop of an audit, so the common entries are handled in place. Gives those that it does not know."""
-        origin, offer, unknown = document.origin, self._description.offer, []
+        origin, unknown = document.origin, []
+        offer, time_limits = self._description.offer, self._description.time_limits
         provider, model, is_synthetic = builder.session.provider, "", False
         for at, entry in document.decoded(SHAPE):
             message = entry.message
@@ -98,35 +100,39 @@ class TranscriptReader:
                 turn = Turn(origin, at, entry.timestamp, model, "", stop, usage, NOTHING, message.error_message, offer)
                 builder.turn(turn)
                 content = message.content
-                if content is None:
-                    unknown.append(at)
-                    continue
-                if isinstance(content, str):
-                    turn.say(content)
+                if not isinstance(content, list):
+                    turn.said = content or ""
+                    if content is None:
+                        unknown.append(at)
                     continue
                 for block in content:
                     kind = block.type
-                    if kind == "text":
-                        turn.say(block.text)
+                    if kind == "text" and not turn.said:
+                        turn.said = block.text
                     elif kind == "thinking":
                         turn.thinking = block.thinking
                     elif kind in _CALL_BLOCKS:
                         if not builder.call(turn, at, block.name, block.id, block.arguments or block.input).arguments:
                             account_for_arguments(builder)
+                    elif kind == "text":
+                        turn.say(block.text)
                     else:
                         account_for_block(document, at, kind, bool(block.name or block.arguments or block.input))
             elif type(message) is Result:
                 status: Status = "error" if message.is_error else "ok"
                 details, code = message.details, None
                 if details is not None:
-                    status, code = details.outcome(status), details.exit_code
+                    code = details.exit_code
+                    if code or details.error or details.status not in _ORDINARY:
+                        status = details.outcome(status)
                 id, name, result = message.tool_call_id, message.tool_name, message.content
                 if name in _SPECIAL_RESULTS:
                     result, status = self._special_result(message, status, builder.session)
-                if status == "error":
-                    self._read_failure(at, entry.timestamp, message, result, code, builder)
-                else:
-                    builder.result(at, entry.timestamp, id, name, result, status, code)
+                if status == "error" and not builder.is_waiting(id):
+                    _restore_dropped_turn(at, entry.timestamp, builder)
+                builder.result(at, entry.timestamp, id, name, result, status, code)
+                if time_limits and _ran_out_of_time(result, entry.timestamp, time_limits):
+                    builder.marker(at, entry.timestamp, "budget", "the run timed out during a call", "time")
             elif type(message) is User:
                 run = builder.prompt(at, entry.timestamp, message.content)
                 if message.provenance:
@@ -137,17 +143,6 @@ class TranscriptReader:
                 unknown.append(at)
         builder.session.provider = provider
         return unknown
-
-    def _read_failure(
-        self, at: int, time: Stamp, message: Result, result: Raw, code: int | None, builder: SessionBuilder
-    ) -> None:
-        if not builder.is_waiting(message.tool_call_id):
-            _restore_dropped_turn(at, time, builder)
-        builder.result(at, time, message.tool_call_id, message.tool_name, result, "error", code)
-        limits = self._description.time_limits
-        now = epoch(time) if limits and text_of(result) == "Aborted" else None
-        if now and any(abs(limit - now) < _CLEAN_UP_SECONDS for limit in limits):
-            builder.marker(at, time, "budget", "the run timed out during a call", "time")
 
     def _special_result(self, message: Result, status: Status, session: Session) -> tuple[Raw, Status]:
         """The dispatcher wraps its tool's result in JSON, which would hide an error."""
@@ -194,6 +189,11 @@ def _restore_dropped_turn(at: int, time: Stamp, builder: SessionBuilder) -> None
     turn = builder.last_turn
     if turn and turn.calls and turn.stop == "tools" and builder.session.calls[-1].result_step:
         builder.turn(Turn(builder.origin, at, time, turn.model, stop="tools", offer=turn.offer))
+
+
+def _ran_out_of_time(result: Raw, time: Stamp, time_limits: tuple[float, ...]) -> bool:
+    now = epoch(time) if text_of(result) == "Aborted" else None
+    return now is not None and any(abs(limit - now) < _CLEAN_UP_SECONDS for limit in time_limits)
 
 
 def _attribute(run: Run, provenance: Json) -> None:

@@ -22,7 +22,7 @@ class Description(Struct, frozen=True, gc=False):
     """When runs hit their time limit in the middle of a call, of which the transcript keeps only "Aborted"."""
 
 
-_NONE = Description()
+NO_DESCRIPTION = Description()
 
 
 def describe(session: Session, document: Document, context: Context) -> Description:
@@ -31,7 +31,7 @@ def describe(session: Session, document: Document, context: Context) -> Descript
         session.agent = folder[1]
     hints = document.hints
     if not (hints or context.sides or context.members):
-        return _NONE
+        return NO_DESCRIPTION
     if path := context.side_path(document, "sessions.json"):
         hints = context.side_parsed(path, _index).get(session.id, {}) | hints
     if path := context.side_path(document, ".trajectory.jsonl"):

@@ -31,6 +31,8 @@ class SdkConversation(Conversation):
         self._open_response = ""
         """Its calls are all written before any runs. Some servers give every response the same id."""
         self._relayed: dict[str, Call] = {}
+        self._state: Json = {}
+        """As far as events have reported it, which a remote conversation's do."""
         self._at = 0
 
     def read(self, event: Json, at: int, time: Stamp) -> bool:
@@ -74,7 +76,9 @@ class SdkConversation(Conversation):
             self.builder.marker(at, time, "abort")
         elif kind == "ConversationStateUpdateEvent":
             key, value = string(event.get("key")), event.get("value")
-            self.describe(obj(value) if key == "full_state" else {key: value})
+            update = obj(value) if key == "full_state" else {key: value}
+            self._state |= update
+            self._note_stuck(update)
         else:
             return kind in _BOOKKEEPING
         return True
@@ -116,15 +120,17 @@ class SdkConversation(Conversation):
             )
 
     def describe(self, state: Json) -> None:
+        super().describe(self._state)
         super().describe(state)
+        self._note_stuck(state)
+
+    def _note_stuck(self, state: Json) -> None:
         markers = self.builder.session.runs[-1].markers if self.builder.session.runs else []
         is_stuck = "stuck" in (state.get("execution_status"), state.get("agent_status"))
         if is_stuck and not (markers and markers[-1].kind == "guard-stop"):
             self.builder.marker(self._at, None, "guard-stop", "OpenHands marked the conversation as stuck")
 
     def bill(self, usages: list[Json]) -> None:
-        if not usages:
-            return
         by_response: dict[str, list[Json]] = {}
         for used in reversed(usages):
             by_response.setdefault(string(used.get("response_id")), []).append(used)
