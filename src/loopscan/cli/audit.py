@@ -9,6 +9,8 @@ from loopscan.errors import LoopscanError
 
 if TYPE_CHECKING:
     from loopscan.analytics.tables import Key
+    from loopscan.api import Report
+    from loopscan.report.sheets import Audit
 
 _KEYS: "tuple[Key, ...]" = "model", "tool", "kind", "agent", "harness", "version", "folder", "day"
 
@@ -64,7 +66,8 @@ def audit(
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
     stories = format != "text" or out is not None  # the terminal's tables tell none
-    report = shared.scanned(paths or _local_stores(), settings, selection, workers, not no_cache, stories)
+    paths = paths or _local_stores()
+    report = shared.scanned(paths, settings, selection, workers, not no_cache, stories)
     report.gate(fail_on, baseline, accept, max_rate)
     report.inputs.add(config, tools)
     if format != "text":
@@ -72,7 +75,9 @@ def audit(
     elif report.sessions:
         from loopscan.report.audit_terminal import print_audit
 
-        print_audit(report.results, report.tables, shared.console(), keys, everything)
+        is_cached = not no_cache and settings.redact != "none"
+        audit = _tabulated(report, keys, everything, paths if is_cached else None)
+        print_audit(report.results, audit, shared.console(), everything)
     if out and report.sessions:
         with shared.progress_bar("Writing") as workers.progress:
             index = report.write_dashboard(out)
@@ -80,6 +85,21 @@ def audit(
     elif out:
         withdraw(out, report.results)
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
+
+
+def _tabulated(report: "Report", keys: "list[Key]", everything: bool, cached_paths: list[str] | None) -> "Audit":
+    """Polars takes a third of a repeated audit's time, so tables of unchanged results are not made again."""
+    from loopscan.report.sheets import Audit, tabulate
+    from loopscan.scan.memo import remembered
+
+    def compute() -> Audit:
+        return tabulate(results, report.tables, keys, everything)
+
+    results = report.results
+    if cached_paths is None:
+        return compute()
+    inputs = results.by_session, results.has_baseline, sorted(results.known), results.worse, keys, everything
+    return remembered(cached_paths, inputs, Audit, compute)
 
 
 def _key(name: str) -> "Key":

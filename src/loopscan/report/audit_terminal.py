@@ -1,33 +1,24 @@
 """An archive's roll-up, for a terminal."""
 
-from collections.abc import Sequence
-from itertools import chain
-from typing import TYPE_CHECKING
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from loopscan.model.results import Results
-from loopscan.redact.redactor import inert
 from loopscan.report.overview import headline, incomplete, overview
 from loopscan.report.sheet_terminal import print_sheet
-from loopscan.report.sheets import LEGEND, Sheets
+from loopscan.report.sheets import LEGEND, Audit
 from loopscan.report.terminal import facts_of, print_left_out
 
-if TYPE_CHECKING:
-    from loopscan.analytics.tables import Key, Tables
 
-
-def print_audit(results: Results, tables: "Tables", console: Console, keys: Sequence["Key"], everything: bool) -> None:
-    """With `keys`, only the tables by those, in full."""
-    totals, sheets = tables.totals, Sheets(results, tables, everything or bool(keys))
+def print_audit(results: Results, audit: Audit, console: Console, everything: bool) -> None:
+    totals = audit.totals
     console.print(Text(headline(results, totals), "bold red" if totals["incidents"] else "bold"))
     console.print(facts_of(overview(results, totals)))
-    for sheet in chain.from_iterable(map(sheets.by, keys)) if keys else sheets.usual():
+    for sheet in audit.sheets:
         print_sheet(sheet, console)
-    notes = ["", LEGEND, *([f"Files are in {inert(sheets.folder)}"] if sheets.folder and not keys else [])]
+    notes = ["", LEGEND, *([f"Files are in {audit.folder}"] if audit.folder else [])]
     if totals["incidents"]:
         notes.append("`loopscan analyze FILE` tells an incident's story.")
     console.print(Text("\n".join([*notes, "`loopscan show FILE` lists a session's steps."]), "dim"), soft_wrap=True)

@@ -35,6 +35,23 @@ class Sheet(NamedTuple):
     """How many more rows the table has."""
 
 
+class Audit(NamedTuple):
+    """All that is shown of the tables."""
+
+    totals: Json
+    sheets: list[Sheet]
+    folder: str
+    """Left off each path."""
+
+
+def tabulate(results: Results, tables: "Tables", keys: Sequence["Key"], everything: bool) -> Audit:
+    """With `keys`, only the tables by those, in full."""
+    sheets = Sheets(results, tables, everything or bool(keys))
+    if keys:
+        return Audit(tables.totals, [sheet for key in keys for sheet in sheets.by(key)], "")
+    return Audit(tables.totals, list(sheets.usual()), inert(sheets.folder))
+
+
 class Sheets:
     def __init__(
         self, results: Results, tables: "Tables", everything: bool = False, shorten: Callable[[str], str] | None = None

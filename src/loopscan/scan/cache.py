@@ -35,7 +35,7 @@ class Entry(Struct, gc=False, array_like=True):
 _ENTRIES = msgpack.Decoder(dict[bytes, Entry])
 
 
-def _folder() -> Path:
+def cache_folder() -> Path:
     if home := os.environ.get("XDG_CACHE_HOME"):
         return Path(home, "loopscan")
     from platformdirs import user_cache_path
@@ -43,7 +43,7 @@ def _folder() -> Path:
     return user_cache_path("loopscan", appauthor=False)
 
 
-def _code_state() -> list[tuple[str, int, int]]:
+def code_state() -> list[tuple[str, int, int]]:
     """Changes with any new version of loopscan or its prices, released or not."""
     files = []
     for folder, _, names in os.walk(Path(__file__).parents[1]):
@@ -67,8 +67,8 @@ class Cache:
     def __init__(self, paths: list[str], settings: Settings) -> None:
         self._settled = time.time_ns() - _SETTLED_NS
         name = xxh3_128_digest(msgpack.encode([os.fsencode(os.getcwd()), sorted(map(os.fsencode, paths)), settings]))
-        self._file = _folder() / f"{name.hex()}.audit"
-        self._version = repr(_code_state()).encode(errors="replace")
+        self._file = cache_folder() / f"{name.hex()}.audit"
+        self._version = repr(code_state()).encode(errors="replace")
         self._old = self._load()
         self._new: dict[bytes, Entry] = {}
         self._is_changed = False
