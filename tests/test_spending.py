@@ -1,5 +1,7 @@
 """What burned the money: spending, its split, filters, groups and the marks on partial sums."""
 
+import re
+
 import jsonschema
 import orjson
 import pytest
@@ -151,3 +153,22 @@ def test_the_schema_describes_every_field_and_still_takes_an_old_report():
     assert set(report["rollup"]["totals"]) == {
         name for part in ("waste", "spending", "rates") for name in described[part]["properties"]
     }
+
+
+def test_kept_tables_are_never_stale():
+    folder = archive("logs", loop(), loop(4, "make"), HEALTHY)
+    save(cli("audit", folder, "-f", "json").out, "known.json")
+    group = loopscan.analyze(folder).findings[0].group
+
+    def assert_as_without_the_cache(*options):
+        expected = cli("audit", folder, *options, "--no-cache").words
+        for _ in range(2):
+            assert re.sub(r" \(\d+ unchanged\)", "", cli("audit", folder, *options).words) == expected
+
+    for options in [], ["--baseline", "known.json"], ["--by", "day"], ["--since", "2026-03-02T10:00:40"]:
+        assert_as_without_the_cache(*options)
+    archive("logs", loop(9))
+    assert_as_without_the_cache()
+    save(f'[[dismiss]]\nid = "{group}"\nreason = "Meant"', "loopscan.toml")
+    assert_as_without_the_cache()
+    assert " polars" not in cli("audit", folder, env={"PYTHONPROFILEIMPORTTIME": "1"}).err

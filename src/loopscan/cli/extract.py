@@ -21,12 +21,16 @@ def export(
     \b
     loopscan export logs/ -o events.parquet
     """
+    from msgspec.structs import replace
+
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.detect.registry import NAMES
     from loopscan.report.export import check_format
 
     check_format(output)
-    report = shared.scanned(paths, shared.gather_settings(config, redact), Selection(session), stories=False)
+    settings = replace(shared.gather_settings(config, redact), ignore=NAMES)  # an export holds no findings
+    report = shared.scanned(paths, settings, Selection(session), stories=False)
     report.inputs.add(config)
     if report.sessions:
         shared.say(f"Wrote {report.export(output):,} events to {output}")

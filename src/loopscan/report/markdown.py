@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from loopscan.analytics.tables import Tables
 
 _EVIDENCE_CHARACTERS = 1400
-_NAME_CHARACTERS = 80
+_SENTENCE_CHARACTERS, _NAME_CHARACTERS = 400, 80
+_REMEDIES = 5
 _PLAIN_WORD = re.compile(r"\(?(?:[A-Za-z]+(?:'s)?|~?\$?\d[\d,.]*[%MB]?\+?|\.\.\.|·)[,;:.)]*")
 
 
@@ -67,7 +69,7 @@ def _code(text: str | None) -> str:
 
 def _prose(sentence: str) -> str:
     """A sentence of ours that may hold tool names. Any word that is not plain is set as code."""
-    words = sentence[:300].split(" ")
+    words = textwrap.shorten(sentence, _SENTENCE_CHARACTERS, placeholder=" ...").split(" ")
     return " ".join(word if _PLAIN_WORD.fullmatch(word) else _code(word) for word in words if word)
 
 
@@ -106,7 +108,7 @@ def ticket(summary: SessionSummary, finding: Finding, stops: list[Finding], in_b
         *([f"Left behind: {carried}."] if carried else []),
         "",
         "### Suggested fix",
-        *(f"- {remedy}" for remedy in finding.remedies[-3:]),
+        *(f"- {remedy}" for remedy in finding.remedies[:_REMEDIES]),
     ]
     return "\n".join(lines)
 

@@ -148,7 +148,7 @@ def counted(finding: Finding) -> str:
 def verdict(finding: Finding) -> str:
     """One sentence. A leading tool name keeps its spelling."""
     summary = finding.summary
-    if not (finding.tool and summary.startswith(finding.tool + " ")):
+    if not (finding.tool and summary.startswith((f"{finding.tool} ", f"{finding.tool},"))):
         summary = summary[:1].upper() + summary[1:]
     says_it_already = finding.category == "provider-error" or (finding.category, finding.outcome) == (
         "budget",
