@@ -31,10 +31,6 @@ def _author_of(head: str, harness: Harness) -> Trigger:
     return next((trigger for trigger, topic in _TOPICS.items() if harness.says(topic).within(head)), "person")
 
 
-def is_automatic(run: Run, harness: Harness) -> bool:
-    return trigger_of(run, harness) != "person"
-
-
 def tasks_of(runs: list[Run], triggers: list[Trigger]) -> list[range]:
     """For each run, the runs that work on the same prompt: the first, its continuations and its retries."""
     starts = [

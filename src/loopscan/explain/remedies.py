@@ -51,10 +51,6 @@ def observed(finding: Finding) -> list[str]:
     return [CAUSES[cause][0] for cause in finding.causes]
 
 
-def remedies_for_story(finding: Finding, stops: list[Finding]) -> list[str]:
-    return finding.remedies
-
-
 def _own(finding: Finding, incident: Incident, harness: Harness) -> Iterator[str]:
     if finding.category == "provider-error" and finding.severity == "info":
         return

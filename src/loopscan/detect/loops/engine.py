@@ -1,13 +1,15 @@
 """Gathers the evidence for a loop, one step at a time and in bounded memory.
 
 A step that repeats an earlier one takes over its evidence and adds to it. How much depends on how alike the two are
-(likeness.py), and on what happened in between. A scan, `watch` and the guard all drive this one engine.
+(likeness.py), and on what happened in between (excuses.py).
+A scan, `watch` and the guard all drive this one engine.
 """
 
 from msgspec import Struct
 
 from loopscan.detect.loops.attempts import Attempt
-from loopscan.detect.loops.likeness import same_outcome, worth_of_poll, worth_of_repeat
+from loopscan.detect.loops.excuses import left_after, worth_after_pauses
+from loopscan.detect.loops.likeness import same_outcome, worth_of_repeat
 from loopscan.detect.loops.steps import Step
 from loopscan.detect.loops.weights import FITTED, Weights
 from loopscan.model.settings import Thresholds
@@ -16,11 +18,6 @@ WINDOW = 60
 MOST_EVIDENCE = 5.0
 LOOP = 0.999
 """The evidence at which a loop opens: 1, but for rounding."""
-_SLACK = 1.35
-"""A little excuse costs nothing, so that three tries with a look between them still count as three."""
-_LONG_PAUSE_SECONDS, _PAUSE_WHEN_ASKED_SECONDS = 600, 30
-_MOST_CHANGES = 2
-"""After more than so many, next to nothing is left even of a failure's worth."""
 _VARIATIONS = 3
 """A step is weighed against its last exact try, and so many of the other calls since then that had its outcome."""
 
@@ -73,7 +70,7 @@ class LoopEngine:
         """For a call that has not run yet: its last try, and the evidence that is left after what happened since."""
         if (last := self._last_try(attempt)) is None:
             return None
-        left = self._left(last, self._between(last, self.history.count + 1), self.history.messages)
+        left = left_after(last, self._between(last, self.history.count + 1), self.history.messages, self._weights)
         return last, self._carried(last, left)
 
     def _last_try(self, attempt: Attempt) -> Step | None:
@@ -120,28 +117,16 @@ class LoopEngine:
         """Links the step to the earlier one, unless it has a link with more evidence."""
         between = self._between(earlier, step.number)
         is_batch = earlier.turn == step.turn and not step.is_duplicate
-        left = 1.0 if is_batch else self._left(earlier, between, step.messages)
+        left = 1.0 if is_batch else left_after(earlier, between, step.messages, self._weights)
         strength = left * worth
         if strength and not (is_batch or step.is_duplicate):
-            strength = left * self._after_pauses(earlier, step, between, worth)
+            strength = left * worth_after_pauses(earlier, step, between, worth, self._thresholds, self._weights)
             if between and between[-1].count >= self._thresholds.repeat:
                 strength += self._weights.company * min(strength, between[-1].strength)
         evidence = min(MOST_EVIDENCE, self._carried(earlier, left) + strength)
         if evidence > step.evidence or not step.previous:
             step.previous, step.count = earlier.number, earlier.count + 1 if left else 1
             step.strength, step.weight, step.evidence = strength, left, evidence
-
-    def _after_pauses(self, earlier: Step, step: Step, between: list[Step], worth: float) -> float:
-        """After a pause a failure is a fair retry, and anything else is a poll."""
-        gap = step.time - earlier.time if step.time and earlier.time else None
-        paused = earlier.attempt.pauses or any(each.attempt.pauses for each in between)
-        long_pause = _PAUSE_WHEN_ASKED_SECONDS if step.messages > earlier.messages else _LONG_PAUSE_SECONDS
-        is_late = gap is not None and gap > long_pause
-        if step.failed:
-            return worth * self._weights.pause if paused or is_late or step.answer == "rate-limit" else worth
-        if step.answer == "waiting" or (step.answer != "final" and (paused or is_late)):
-            return worth_of_poll(gap, paused, self._thresholds)
-        return worth
 
     def _carried(self, earlier: Step, left: float) -> float:
         """However long a loop has run, a real change gives the next try a fair chance."""
@@ -151,35 +136,3 @@ class LoopEngine:
     def _between(self, earlier: Step, number: int) -> list[Step]:
         first = self.history.steps[0].number
         return self.history.steps[earlier.number - first + 1 : number - first]
-
-    def _left(self, earlier: Step, between: list[Step], messages: int) -> float:
-        """How much of a repeat's worth is left by what happened since the earlier step."""
-        weights, answer, spoke = self._weights, earlier.answer, messages > earlier.messages
-        if answer == "final":
-            return float(earlier.was_sent_back and not spoke)
-        if answer == "malformed":
-            return weights.message_after_failure**spoke
-        looks = runs = changes = 0
-        for step in between:
-            if step.is_new and (effect := step.attempt.effect) != "wait":
-                # A command that writes a file and then fails has still written it.
-                took_effect = step.verdict != "failed" or (effect == "change" and step.attempt.is_command)
-                changes += took_effect and effect in ("change", "send")
-                runs += took_effect and effect == "run"
-                looks += not took_effect or effect in ("read", "poll")
-                if changes > _MOST_CHANGES * earlier.failed:
-                    break
-        if earlier.is_duplicate:
-            is_fair = between if earlier.outcome.launched else (changes or runs) and earlier.attempt.is_command
-            return float(not (spoke or is_fair))
-        if earlier.failed:
-            left = weights.news_after_failure**looks * weights.run_after_failure**runs
-            left *= weights.change_after_failure**changes * weights.message_after_failure**spoke
-        elif answer == "waiting":
-            return (not changes) * weights.message_after_failure**spoke
-        elif changes or ((looks or runs) and answer in ("receipt", "reading", "unrecorded")):
-            return 0.0  # checking on a change is no repeat, and a receipt says nothing of the effect
-        else:
-            left = weights.news_after_success**looks * weights.run_after_success**runs
-            left *= weights.message_after_success**spoke
-        return min(1.0, left * _SLACK)

@@ -10,8 +10,6 @@ from loopscan.detect.loops.steps import Step
 from loopscan.detect.loops.weights import Weights
 from loopscan.model.settings import Thresholds
 
-_PATIENT = 1e-9
-"""Enough to count the polls of a long wait, and never enough for a loop."""
 _FRESH_READINGS = 4
 _FULL_RESULT_WORDS = 20
 
@@ -49,11 +47,6 @@ def worth_of_repeat(earlier: Step, step: Step, thresholds: Thresholds, weights: 
     if answer == "unrecorded":
         return 1 / (thresholds.repeat_without_results - 1)
     return full / _FRESH_READINGS if answer == "reading" else full
-
-
-def worth_of_poll(seconds: float | None, paused: bool, thresholds: Thresholds) -> float:
-    is_patient = paused if seconds is None else seconds >= thresholds.busy_wait_seconds
-    return _PATIENT if is_patient else 1 / (thresholds.busy_wait - 1)
 
 
 def _worth_of_variation(earlier: Step, step: Step, thresholds: Thresholds, weights: Weights) -> float:
