@@ -59,6 +59,16 @@ LOOPS = {
             "read tcp 10.0.0.1:5012{n}->10.0.0.2:443: i/o error",
         )
     },
+    **{
+        f"noise in a success: {text}": ([sh("./up", text.format(n=n)) for n in range(4)], "repeat", 4)
+        for text in (
+            "ready\nTurns remaining: 4{n}",
+            "ready\n<environment_details>\n{n}1,231 tokens\n</environment_details>",
+            "Out[{n}]: ready",
+            "saved to /out/aK{n}fXq72LmPz{n}0sTr4.json",
+            "100%|###| 9/9 [00:0{n}<00:00, {n}3.2it/s]",
+        )
+    },
     "thoughts between failures": (
         laps(3, lambda n: [sh("make", "no rule", 2), Call("sequentialthinking", {"thought": n})]),
         "repeat",
@@ -184,6 +194,15 @@ INNOCENT = {
     "a sweep over dates": [Call("flights", {"from": "A", "to": "B", "on": f"05-{n}"}, "[]") for n in range(6, 30)],
     "edits through a dispatcher": [routed("write_file", f"{PAGE} saved", text=word) for word in WORDS],
     "results with an empty error field": [Call("get", {"id": n}, '{"error":null,"errors":[]}') for n in range(9)],
+    "greps that fail in a harness's words": [sh(f"grep -rn {word} src/", "Error: exit status 1", 1) for word in WORDS],
+    "a batch with a long acknowledgement": [
+        Call("enqueue", {"item": word}, "It was accepted. " * 20) for word in WORDS
+    ],
+    "trying one package after another": [
+        sh(f"python -c 'import {word}'", f"ImportError: cannot load '{word}'", 1) for word in WORDS[:7]
+    ],
+    "a script whose name sounds like a send": [sh("python reproduce_create.py", "3 rows")] * 2,
+    "patches as commands": laps(6, lambda n: [sh(f"apply_patch <<E\n+{n}\nE", "Done"), sh("./t", "got 3, not 4")]),
     "paging": [Call("read", {"path": "/a", "offset": n}, f"{n}{PAGE}") for n in range(9)],
     "next page": laps(6, lambda n: [click("next"), browser(f"page {n}", action="snapshot")]),
     "snapshots between actions": laps(6, lambda n: [click(f"e{n}"), browser(PAGE, action="snapshot")]),

@@ -15,23 +15,26 @@ _READERS = _words(
     "id uname date env printenv ps pgrep lsof ss netstat top free uptime sort uniq cut tr awk jq yq diff nl sed test [ "
     "true : curl ping dig nslookup journalctl xargs for done fi get-content get-childitem select-string test-path"
 )
-_WRITERS = _words("rm mv cp mkdir rmdir touch ln chmod chown tee patch kill pkill killall unzip export source")
+_WRITERS = _words(
+    "rm mv cp mkdir rmdir touch ln chmod chown tee patch kill pkill killall unzip export source apply_patch edit "
+    "create insert set-content add-content out-file remove-item new-item"
+)
 _READING_SUBCOMMANDS = _words("status log logs diff show list ls ps get describe view inspect blame grep checks info")
 _WRITING_SUBCOMMANDS = _words(
     "install uninstall add remove rm delete apply checkout restore reset revert stash commit merge rebase pull push "
-    "clone set update upgrade start stop restart create"
+    "clone set update upgrade start stop restart create i up down migrate insert str_replace"
 )
 _NOT_SENDERS = _words("conda mamba docker npm pnpm yarn bun npx uv git cargo pytest make tmux")
 _PREFIXES = _words("sudo time do then if timeout nohup xargs")
 STRONGEST_FIRST: tuple[Effect, ...] = "send", "change", "run", "poll", "read", "wait"
 
-_SEND_WORD = re.compile(r"(?:^|[/_.-])(?:create|send|sendmail|post|publish|comment|notify|tweet)(?:$|[_.-])")
+_SEND_WORD = re.compile(r"create$|(?:send|sendmail|post|publish|comment|notify|tweet)(?:$|[_.-])")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _QUOTED = re.compile(r"'[^']*+'?|\"[^\"]*+\"?")
 _SHELL_WRAPPER = re.compile(r"\S{0,20}sh -l?c (['\"]?)")
 _PLUMBING = re.compile(r"^cd \S+ ?(?:&&|;|\n)|\| ?(?:head|tail)(?: -?\w+){0,2}|2>(?:&1|/dev/null)|\|\| true")
 _REDIRECT = re.compile(r"(?<![2=-])>(?![&>]| ?/dev/null| ?\$null)")
-_WRITING_FLAG = re.compile(r" -p?i\b| -delete| -[oO] (?!/dev/null)")
+_WRITING_FLAG = re.compile(r" -0?p?i\b| --in-place| -delete| -[oO] (?!/dev/null)")
 _HTTP_WRITE = re.compile(r" (?:-X ?|--request )(\w+)| (?:-d|-F|--data[\w-]{0,12}|--json|--form)\b")
 HTTP_QUESTION = re.compile(r"search|query|graphql|login|token|completions|embed|rpc|/mcp|status| -G ", re.I)
 CODE_WRITES = re.compile(r"\.write(?:_text|lines|FileSync)?\(|\.(?:save|to_csv|to_excel|dump)\(")
@@ -86,8 +89,10 @@ def _effect_of_program(part: str, command: str) -> Effect:
     is_trial = program in _NOT_SENDERS or "--help" in part or "--dry-run" in part or "test" in part
     looks = not _READING_SUBCOMMANDS.isdisjoint(operands[:2])
     names = (word.rpartition("/")[2] for word in (program, *operands[:3]))
-    if not (is_trial or looks) and (program == "mail" or any(map(_SEND_WORD.search, names))):
+    if not (is_trial or looks) and (program == "mail" or any(map(_SEND_WORD.match, names))):
         return "send"
     if not _WRITING_SUBCOMMANDS.isdisjoint(operands[:2]):
         return "change"
-    return "read" if looks and not _REDIRECT.search(part) else "run"
+    if looks:
+        return "change" if _REDIRECT.search(part) else "read"
+    return "run"

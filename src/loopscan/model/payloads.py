@@ -6,10 +6,12 @@ Most of a log's bytes are never asked for.
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from xxhash import xxh3_64_hexdigest
@@ -120,6 +122,11 @@ def head_of(payload: Payload, size: int) -> str:
 def stored(payload: Payload, part: slice) -> bytes:
     """The same as bytes, which are searched faster."""
     return payload[part].encode() if isinstance(payload, str) else bytes(memoryview(payload)[part])
+
+
+def finder(phrases: Iterable[str]) -> Callable[[Any], list[Any]]:
+    """Finds any of these in bytes or an undecoded payload. Of the kinds of match, this one searches with SIMD."""
+    return BytesAhoCorasick([phrase.encode() for phrase in phrases], MatchKind.LeftmostFirst).find_matches_as_indexes
 
 
 def is_blank(payload: Payload) -> bool:

@@ -11,7 +11,8 @@ from loopscan.detect.loops.weights import Weights
 from loopscan.model.settings import Thresholds
 
 _FRESH_READINGS = 4
-_FULL_RESULT_WORDS = 20
+_FULL_RESULT_WORDS = 30
+"""A result with fewer different words may be all boilerplate, and so the same for any call."""
 
 
 def same_outcome(earlier: Step, step: Step, weights: Weights) -> bool:
@@ -54,19 +55,22 @@ def _worth_of_variation(earlier: Step, step: Step, thresholds: Thresholds, weigh
     alike = similarity(one.words, other.words) if one.tool == other.tool else 0.0
     likeness = min(1.0, max(0.0, (alike - weights.unlike) / (weights.alike - weights.unlike)))
     answer, most = outcome.answer, weights.reworded / (thresholds.repeat - 1)
+    # Adding or dropping words rewords a question, while swapping them asks another.
+    is_reworded = one.words <= other.words or other.words <= one.words
     if outcome.forced and answer in ("receipt", "brief") and outcome.words:
         return 1 / (thresholds.same_result - 1) if likeness else 0.0
     is_same_miss = answer == "miss" and outcome.failed and earlier.outcome.key == outcome.key
     if answer in FAILURES or (is_same_miss and outcome.words & one.words & other.words):  # what did not vary is missing
         least = 1 / (thresholds.same_error - 1)
-    elif answer == "content" and one.tool == other.tool:
+    elif answer == "content" and one.tool == other.tool and len(outcome.words) >= _FULL_RESULT_WORDS:
         least = 1 / (thresholds.same_result - 1)
-    elif answer in ("miss", "brief") and (one.words <= other.words or other.words <= one.words):
-        least = 0.0  # adding or dropping words rewords a question, while swapping them asks another
+    elif answer in ("miss", "brief", "content") and is_reworded:
+        least = 0.0
     else:
         return 0.0
     worth = least + max(0.0, most - least) * likeness
-    if answer != "malformed" and not same_target(one, other):
+    names_its_subject = not is_reworded and bool(outcome.words & (other.words - one.words))
+    if answer != "malformed" and (not same_target(one, other) or (outcome.failed and names_its_subject)):
         worth *= weights.varied_target
     # A script that is rewritten and run in one call is a new, real attempt.
     return worth * weights.varied_change if other.is_command and other.effect == "change" else worth

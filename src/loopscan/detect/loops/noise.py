@@ -7,8 +7,15 @@ from zlib import crc32
 from xxhash import xxh3_64_intdigest
 
 # Text that a guard or harness appends to a result.
-_NOTE = re.compile(r"\[(?:System note|Tool loop|hermes note|BUDGET|LOOP DETECTED|loopscan)|<system-reminder>")
-_LONGEST_NOTE = 800
+_NOTE = re.compile(
+    r"\[(?:System note|Tool loop|hermes note|BUDGET|LOOP DETECTED|loopscan)|<(?:system-reminder|environment_details)>"
+)
+_COUNTDOWN = re.compile(
+    r"(?:step|turn|iteration|call|token|budget)s? (?:left|remaining|used)"
+    r"|remaining (?:step|turn|iteration|token|budget)",
+    re.I,
+)
+_LONGEST_NOTE, _LONGEST_COUNTDOWN = 2000, 100
 _SHAPES = (
     r"\d{4}[-/]\d\d[-/]\d\d[T _]\d\d[:_-]\d\d[\d:_.,-]{0,13}",
     r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?",
@@ -17,16 +24,18 @@ _SHAPES = (
     r"\d{1,9}\.\d{1,9} s\b",
     r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
     r"0x[0-9a-f]{8,16}\b",
+    r"\d\d:\d\d<[^\]]{1,40}",  # a progress bar's clock and rate
 )
 _SHAPED = re.compile(rf"(?=[0-9a-fA-F][0-9a-fA-F]{{7}}|\d)(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:{'|'.join(_SHAPES)})")
 # Each starts with a plain letter, which lets the search skip ahead.
 _COUNTED = re.compile(
-    r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|ttempt|try|Try|teration|_count|token count)"
+    r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|ttempt|try|Try|teration|_count|token count|Out)"
     r"\W{1,7}\d[\d.]{0,20}"
 )
 _NAMED = re.compile(
     r"_(?:(?<=req_)|(?<=call_)|(?<=msg_)|(?<=toolu_))\w{6,60}|/tmp[a-z0-9_.]\w{7,10}\b|\((?:session|id)\W{1,7}[\w.:-]{1,64}"
 )
+_RANDOM = re.compile(r"(?<![a-zA-Z0-9])(?=[a-zA-Z0-9]{16,32}\b)(?=[a-z0-9]*[A-Z])(?=[A-Z0-9]*[a-z])[a-zA-Z]*\d\w*")
 _ID_LABEL = re.compile(
     r"(?:[iI][dD])(?i:(?<=request.id)|(?<=requestid)|(?<=chunk.id)|(?<=trace.id)|(?<=traceid)|(?<=span.id)|(?<=run.id)"
     r"|(?<=runid)|(?<=correlation.id)|(?<=message.id)|(?<=messageid)|(?<=approval.id)|(?<=call.id)|(?<=log.id))"
@@ -43,12 +52,15 @@ _MOST_WORDS = 128
 
 def without_notes(text: str) -> str:
     note = _NOTE.search(text, max(1, len(text) - _LONGEST_NOTE))
-    return (text[: note.start()] if note else text).strip()
+    text = (text[: note.start()] if note else text).strip()
+    before, _, last_line = text.rpartition("\n")
+    return before.rstrip() if before and _COUNTDOWN.search(last_line, 0, _LONGEST_COUNTDOWN) else text
 
 
 def steady(text: str) -> str:
     """The two ends of a text, with ids, clocks and durations masked."""
-    return _COUNTED.sub("#", _SHAPED.sub("#", _without_named_ids(_ends_of(text))))
+    unnamed = _RANDOM.sub("#", _without_named_ids(_ends_of(text)))
+    return _COUNTED.sub("#", _SHAPED.sub("#", unnamed))
 
 
 def without_numbers(text: str) -> str:

@@ -35,6 +35,8 @@ FAILURES = frozenset({"error", "malformed", "outage", "rate-limit"})
 _STEPPING = re.compile(r"(?<![a-z])(?:press|keypress|scroll|send.keys)(?![a-z])| key$")
 _MEASURING = re.compile(r"(?<![\w-])-?bench|timeit|(?:^|[;&|(] ?)(?:time|hyperfine|perf|ping|wrk|ab) |%\{time_")
 _CRASH = re.compile(r"Traceback \(most|[\w.]*(?:Error|Exception): |(?:error|fatal|ERROR|FAILED)\b|\S*sh: ")
+_SEARCH = re.compile(r"\b(?:e?grep|rg|ag) ")
+_PROGRAMS_ERROR = re.compile(r"(?:grep|rg|ag|sh|cd): |time(?:d )?out")
 _NOTHING = re.compile(
     r"\W{0,9}(?:(?:no output|null|none)\W{0,4})?(?:(?:Command exited with|Exit) code:? \d{1,3}\W{0,5})?", re.I
 )
@@ -111,7 +113,15 @@ def _failure(call: Call, attempt: Attempt, text: str, harness: Harness) -> Answe
         harness.says("invalid-arguments").within(head) or harness.says("unknown-tool").opens(text)
     ):
         return "malformed"
+    if attempt.effect == "read" and _is_fruitless_search(call, text):
+        return "miss"
     return "miss" if _is_empty(text) or (len(text) < _SHORT and wording.NOT_FOUND.within(text)) else "error"
+
+
+def _is_fruitless_search(call: Call, text: str) -> bool:
+    """grep fails when it finds nothing, and each harness has its own words for that."""
+    command = shell_command(call.name, call.decoded_arguments())
+    return bool(command and len(text) < _SHORT and _SEARCH.search(command) and not _PROGRAMS_ERROR.search(text))
 
 
 def _ends_in_a_crash(text: str) -> bool:
