@@ -67,7 +67,7 @@ class Notifier:
 class _NoRedirects(HTTPRedirectHandler):
     """Only the address that the user named is contacted."""
 
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         return None
 
 

@@ -144,7 +144,7 @@ class Watcher:
             return True
         is_in_last_run = incident.runs[-1] == len(session.runs) - 1 and not case.ending(incident.runs[-1]).answered_at
         is_live = last.origin.unit == "line" or moment >= self._began - LIVE_SECONDS
-        return is_in_last_run and is_live and last.step >= (session.turns[-_OPEN_TURNS:] or [last])[0].step
+        return is_in_last_run and is_live and sum(turn.step > last.step for turn in session.turns) < _OPEN_TURNS
 
     def _results(self, watched: Watched, findings: list[Finding]) -> Results | None:
         result = SessionResult(watched.summary, findings)
