@@ -38,7 +38,7 @@ def shell(command, result):
 
 def test_it_warns_then_refuses_then_ends():
     decisions = drive([MISSING] * 20)
-    assert [each.action for each in decisions] == "allow allow warn allow warn refuse refuse end".split()  # noqa: SIM905
+    assert [each.action for each in decisions] == "allow allow warn warn refuse refuse end".split()  # noqa: SIM905
     assert all(words in decisions[2].message for words in ("cat notes.txt", "3 times", "No such file"))
     assert "not run" in decisions[5].message and decisions[5].rule == "repeat"
 
@@ -77,14 +77,14 @@ def test_innocent_work_gets_no_word(name):
 
 def test_slow_polls_are_never_blocked_even_after_dense_ones(monkeypatch):
     guard, poll, clock = Guard(), ("job_status", {"id": "7"}, "status: running"), iter(range(2 * 10**9, 3 * 10**9, 15))
-    assert actions([poll] * 59, guard).endswith("w")
+    assert actions([poll] * 44, guard).count("w") == 1
     monkeypatch.setattr(time, "time", lambda: next(clock))
     assert set(actions([poll] * 200, guard)) == {"."}
 
 
 def test_a_refused_call_runs_again_after_a_change_or_a_new_prompt():
     guard = Guard()
-    assert actions([*[MISSING] * 6, EDIT[0], MISSING], guard).endswith("r..")
+    assert actions([*[MISSING] * 5, EDIT[0], MISSING], guard).endswith("r..")
     assert actions([MISSING] * 20, guard).endswith("e")
     guard.reset()
     assert actions([MISSING] * 2, guard) == ".."
@@ -94,6 +94,14 @@ def test_calls_of_one_message_are_not_blocked_before_the_model_has_read_a_warnin
     guard = Guard()
     assert not any(guard.before(*MISSING[:2]).blocks for _ in range(40))
     assert [each.action for each in (guard.after(*MISSING) for _ in range(40)) if each.message] == ["warn"]
+
+
+def test_an_agent_that_keeps_declaring_itself_done_is_ended_and_never_refused():
+    guard, seen = Guard(), ""
+    while "e" not in seen and len(seen) < 20:
+        seen += actions([("finish", {}, "ok")], guard)
+        guard.sent_back()
+    assert seen.strip(".w") == "e"
 
 
 def test_observing_allows_everything_and_logs(caplog):

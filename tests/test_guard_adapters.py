@@ -83,8 +83,8 @@ def sdk(request):
 def test_a_loop_is_warned_of_then_refused_then_ended(sdk, ran):
     with ScriptedModel(LOOP) as model:
         assert sdk(model)().startswith("[loopscan] Stopped")
-    assert (model.was_told("carrier.\\n\\n[loopscan] Warning"), model.was_told("[loopscan] Refused")) == (4, 7)
-    assert (len(ran), len(model.calls)) == (5, 8)
+    assert (model.was_told("carrier.\\n\\n[loopscan] Warning"), model.was_told("[loopscan] Refused")) == (4, 6)
+    assert (len(ran), len(model.calls)) == (4, 7)
 
 
 def test_healthy_work_is_left_alone(sdk, ran):
@@ -93,7 +93,7 @@ def test_healthy_work_is_left_alone(sdk, ran):
 
 
 def test_each_run_has_a_history_of_its_own(sdk):
-    with ScriptedModel([*LOOP[:8], *[*LOOP[:2], "Done."] * 4]) as model:
+    with ScriptedModel([*LOOP[:7], *[*LOOP[:2], "Done."] * 4]) as model:
         run = sdk(model)
         assert run().startswith("[loopscan] Stopped")
         model.requests.clear()
@@ -113,4 +113,4 @@ def test_observing_changes_nothing(sdk, ran):
 
 def test_langchain_without_blocking(langchain, ran):
     with ScriptedModel(LOOP) as model:
-        assert langchain(model, is_async=True)().startswith("[loopscan] Stopped") and len(ran) == 5
+        assert langchain(model, is_async=True)().startswith("[loopscan] Stopped") and len(ran) == 4

@@ -94,8 +94,8 @@ ANSWERS = {
 
 @pytest.mark.parametrize("harness", NAMES)
 def test_each_protocol(harness):
-    answers, (warning, refusal, ending) = repeat(8, harness), ANSWERS[harness]
-    assert list(map(shape, answers)) == [None, None, warning, None, warning, refusal, refusal, ending]
+    answers, (warning, refusal, ending) = repeat(7, harness), ANSWERS[harness]
+    assert list(map(shape, answers)) == [None, None, warning, warning, refusal, refusal, ending]
     assert "cat secret-plans.txt" in str(answers[2]) and "No such file" in str(answers[2])
 
 
@@ -123,6 +123,14 @@ def test_a_batch_counts_only_the_calls_that_no_other_event_showed():
     assert [send(event) for event in [AFTER, batch(USE, AFTER["error"])] * 2] == [None] * 4
     missing = batch(USE | {"tool_name": "zork"}, "<tool_use_error>Error: No such tool available: zork</tool_use_error>")
     assert "tools that do not exist" in str([send(missing) for _ in range(3)][-1])
+
+
+def test_calls_of_one_message_are_not_blocked_though_they_run_one_by_one():
+    batch = {"hook_event_name": "PostToolBatch", "prompt_id": "p1", "session_id": "../s1", "tool_calls": []}
+    send(batch)
+    assert [shape(answer) for answer in repeat(9) if answer] == [context("PostToolUseFailure")]
+    send(batch)
+    assert shape(send(BEFORE)) == denial("Refused")
 
 
 def test_codex_calls_with_no_event_afterwards_add_up():

@@ -4,8 +4,8 @@ from itertools import cycle, islice
 
 import pytest
 import writers
-from conftest import FIXTURES, cli, save, save_all
-from stories import Call, Compaction, Fail, Turn, User, edit, loop, poll, read, say, sh
+from conftest import FIXTURES, analyzed, cli, only, save, save_all
+from stories import CONTRACT, Call, Compaction, Fail, Turn, User, edit, loop, poll, read, say, sh
 
 EARLY, MIDDLE, LATE = ("2026.2.17", "2026.3.2", "2026.4.25"), ("4.26", "5.7"), ("5.12", "7.35", "2026.9.6")
 NEVER = None
@@ -87,7 +87,7 @@ def test_rules_that_came_with_later_releases():
 def test_plain_caps_on_any_log():
     ran = cli("replay", FIXTURES / "forced-choice.jsonl", "--max-turns", 2, "--max-tool-calls", 4, "-f", "json")
     found = [(r["guard"], r["blocked_at"], r["saved"]["calls"]) for r in ran.json["replays"]]
-    assert (ran.code, found) == (0, [("max-turns", 3, 4), ("max-tool-calls", 5, 2), ("loopscan", 6, 1)])
+    assert (ran.code, found) == (0, [("max-turns", 3, 4), ("max-tool-calls", 5, 2), ("loopscan", 5, 2)])
 
 
 def test_tuning_recommends_only_what_the_release_honours_and_spares_healthy_runs():
@@ -143,3 +143,49 @@ def test_the_second_block_ends_the_run(release, ended_at):
 def test_a_loop_inside_one_message_is_blocked_at_the_call_that_trips_the_guard():
     told = cli("analyze", save(writers.openclaw([User(), Turn([read("/a")] * 25)]))).words
     assert "refused the whole message that holds step 21" in told
+
+
+def own(story, write=writers.openclaw):
+    [replay] = [r for r in cli("replay", save(write(story)), "-f", "json").json["replays"] if r["guard"] == "loopscan"]
+    return replay
+
+
+def test_our_own_guard_is_replayed_with_what_it_would_have_saved():
+    replay = own(loop(30))
+    assert [replay[key] for key in ("warned_at", "blocked_at", "ended_at", "loops_stopped")] == [4, 6, 8, 1]
+    assert replay["saved"]["calls"] == 26 and replay["setup"] == "loopscan hook openclaw --install"
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        CONTRACT["healthy"][0],
+        [User(), *[poll(gap=30)] * 200],
+        [step for _ in range(20) for step in (User("Try again."), sh("make", "no rule", 2), say())],
+        [User(), Turn([read("/a")] * 25)],
+    ],
+    ids=["retests", "a patient wait", "retries that a person asks for", "one message"],
+)
+def test_our_own_guard_spares(story):
+    assert own(story)["blocked_at"] is None
+
+
+def test_our_own_guard_cannot_end_a_run_of_codex():
+    replay = own(loop(30), writers.codex)
+    assert (replay["blocked_at"], replay["ended_at"]) == (6, NEVER)
+
+
+@pytest.mark.parametrize(("count", "offers"), [(4, (False, False)), (10, (False, True)), (30, (True, True))])
+def test_a_report_offers_only_the_guards_that_would_have_helped(count, offers):
+    remedies = " ".join(only(analyzed(loop(count))).remedies)
+    assert ("loopDetection" in remedies, "loopscan hook openclaw --install" in remedies) == offers
+
+
+def test_no_report_says_that_a_loop_is_blocked_at_its_first_call_without_saying_why():
+    release = Call("session_status", {}, "OpenClaw 2026.5.12 (85377a2)")
+    story = [User(), release, *[read("/a")] * 20, *(edit(n) for n in range(6)), *[read("/a")] * 4]
+    last = analyzed(story).findings[-1]
+    assert (last.guards[0].blocked_at, "as it repeats earlier calls" in last.guards[0].sentence) == (
+        last.first_call,
+        True,
+    )

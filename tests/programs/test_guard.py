@@ -32,8 +32,8 @@ def commands_run(home):
 def test_a_loop_is_warned_of_then_refused_then_ended(harness, home):
     model, _ = guarded(harness, looping(15, COUNTED), home)
     assert 0 < model.was_told("[loopscan] Warning") < model.was_told("[loopscan] Refused")
-    assert commands_run(home) == 5
-    assert len(model.calls) == (15 if harness == "codex" else 8)
+    assert commands_run(home) == 4
+    assert len(model.calls) == (15 if harness == "codex" else 7)
 
 
 @pytest.mark.parametrize("harness", HARNESSES)

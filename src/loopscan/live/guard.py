@@ -39,6 +39,11 @@ class Guard:
 
         return self._decide(self._policy.after, answered)
 
+    def sent_back(self) -> None:
+        """The agent called a tool to say that it is done, and was told to go on. That too can become a loop."""
+        with self._lock:
+            self._policy.note_sending_back()
+
     def reset(self) -> None:
         """Forgets the run so far. Call it when a person speaks, who may ask for a retry."""
         self._policy = Policy(UNKNOWN, self._settings)

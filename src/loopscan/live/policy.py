@@ -20,8 +20,9 @@ Action = Literal["warn", "refuse", "end"]
 Rule = Literal["repeat", "no-progress", "side-effect", "busy-wait", "unknown-tool"]
 
 # Evidence, as a multiple of what a report needs to flag a loop.
-REFUSE_AT = 2.0
-END_AT = 4.0
+WARN_AT = 1.0, 1.5
+REFUSE_AT = 1.5
+END_AT = 2.0
 REFUSALS_TO_END = 3
 MISSING_TO_WARN, MISSING_TO_END = 3, 10
 _NO_EVIDENCE = 1e-6
@@ -50,6 +51,8 @@ class Memory(Struct):
     turn: int = 0
     unanswered: int = 0
     is_answering: bool = True
+    knows_turns: bool = False
+    """The harness says where a turn ends, which also shows it for calls that are run one by one."""
     warned_in_turn: int = 0
 
 
@@ -62,9 +65,12 @@ class Policy:
     def before(self, call: Call) -> Ruling | None:
         """Only a call whose outcome is foreseeable is refused: one that was made before, and warned of."""
         memory = self.memory
-        if last := self._futile_try(call):
+        has_read_warning = memory.is_answering or memory.warned_in_turn != memory.turn
+        if has_read_warning and (last := self._futile_try(call)):
             memory.refusals += 1
-            return self._ruling("end" if memory.refusals >= REFUSALS_TO_END else "refuse", last, is_exact=True)
+            # To refuse a final answer would only send the agent back once more.
+            is_over = memory.refusals >= REFUSALS_TO_END or last.answer == "final"
+            return self._ruling("end" if is_over else "refuse", last, is_exact=True)
         self.begin(1)
         return None
 
@@ -83,6 +89,12 @@ class Policy:
         memory.warned_in_turn = memory.turn
         memory.warnings[step.number] = memory.warnings.get(step.number, 0) + 1
         return ruling
+
+    def end_turn(self) -> None:
+        self.memory.is_answering = self.memory.knows_turns = True
+
+    def note_sending_back(self) -> None:
+        self._engine.note_sending_back()
 
     def _futile_try(self, call: Call) -> Step | None:
         if not self.memory.warnings:
@@ -108,10 +120,10 @@ class Policy:
             memory.unanswered -= 1
         else:
             memory.turn += 1
-        step.turn, memory.is_answering = memory.turn, True
+        step.turn, memory.is_answering = memory.turn, not memory.knows_turns
         self._engine.feed(step)
         if step.previous in memory.warnings and step.evidence >= LOOP:
-            memory.warnings[step.number] = min(memory.warnings[step.previous], int(step.evidence / LOOP))
+            memory.warnings[step.number] = min(memory.warnings[step.previous], _warnings_due(step))
         memory.warnings.pop(step.number - WINDOW, None)
         if step.attempt.pauses:
             memory.last_pause = step.number
@@ -136,8 +148,8 @@ class Policy:
         if not step.is_duplicate and self._follows_a_pause(step.attempt, step.previous):
             return None
         warnings = self.memory.warnings.get(step.number, 0)
-        is_over = step.evidence >= END_AT * LOOP and warnings > 1
-        if not is_over and step.evidence < (warnings + 1) * LOOP:
+        is_over = step.evidence >= END_AT * LOOP and warnings >= len(WARN_AT)
+        if not is_over and warnings >= _warnings_due(step):
             return None
         earlier = (each for each in self.memory.history.steps if each.number == step.previous)
         is_exact = all(each.attempt.key == step.attempt.key for each in earlier)
@@ -151,3 +163,7 @@ class Policy:
         if step.is_duplicate or step.answer == "waiting":
             rule = "side-effect" if step.is_duplicate else "busy-wait"
         return Ruling(action, rule, step.count, step.failed)
+
+
+def _warnings_due(step: Step) -> int:
+    return sum(step.evidence >= level * LOOP for level in WARN_AT)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import Literal
 
 from loopscan.detect.incident import Incident
@@ -42,9 +41,7 @@ def _of_own_guard(
     session: Session, loops: list[Incident], settings: Settings
 ) -> Iterator[tuple[Incident, GuardReplay]]:
     """It is mentioned only where it would have done something."""
-    end = max(loop.calls()[-1].step for loop in loops)
-    verdicts = takewhile(lambda each: each.step <= end, own_guard.verdicts(session, settings, runs_of(loops)))
-    for loop, own in by_loop(loops, verdicts):
+    for loop, own in by_loop(loops, own_guard.verdicts(session, settings, runs_of(loops))):
         replay = _on_loop("loopscan", "loopscan's guard", session, loop, own)
         if replay.warned_at or replay.blocked_at:
             replay.setup = f"Stop such a loop while it runs: {own_guard.setup_for(session.format)}"

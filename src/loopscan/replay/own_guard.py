@@ -1,10 +1,11 @@
 """loopscan's own guard, run over recorded calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from loopscan.detect.triggers import trigger_of
-from loopscan.live.policy import Policy
-from loopscan.model.events import Session
+from loopscan.live.policy import Policy, Ruling
+from loopscan.model.events import Call, Session
 from loopscan.model.settings import Settings
 from loopscan.replay.verdicts import Verdict
 
@@ -22,22 +23,35 @@ def setup_for(format: str) -> str:
 
 
 def verdicts(session: Session, settings: Settings, runs: set[int] | None = None) -> Iterator[Verdict]:
-    """Every warning, refusal and ending, in order. `runs` are those that matter, by default all."""
-    policy, before, can_end = Policy(session.harness, settings), 0, hook_for(session.format) != "codex"
+    """Every warning, refusal and ending. `runs` are those that matter, by default all."""
+    policy, before, hook = Policy(session.harness, settings), 0, hook_for(session.format)
+    can_end = hook != "codex"
     for index, run in enumerate(session.runs):
         is_wanted = runs is None or index in runs
         if not is_wanted or trigger_of(run, session.harness) != "continuation":
             policy = Policy(session.harness, settings)
-        for position, call in enumerate(run.calls if is_wanted else (), before + 1):
-            if call.status == "skipped":
-                continue
-            if ruling := policy.before(call):
-                action, cut_from = ruling.action if can_end else "refuse", None
-            elif ruling := policy.after(call):
-                action, cut_from = ruling.action if can_end else "warn", call.step + 1
-            else:
-                continue
-            yield Verdict(position, index, call.step, action, ruling.rule, cut_from)
+        elif hook is None:  # a hook is not told of it
+            policy.note_sending_back()
+        numbered = enumerate(run.calls if is_wanted else (), before + 1)
+        for position, call, ruling, has_run in _rulings(policy, numbered):
+            action = ruling.action if can_end or ruling.action != "end" else "warn" if has_run else "refuse"
+            yield Verdict(position, index, call.step, action, ruling.rule, call.step + 1 if has_run else None)
             if action == "end":
                 break
         before += len(run.calls)
+
+
+def _rulings(policy: Policy, calls: Iterable[tuple[int, Call]]) -> Iterator[tuple[int, Call, Ruling, bool]]:
+    """The calls of one message all begin before the first is answered, as harnesses run them side by side."""
+    for _, message in groupby(calls, lambda each: each[1].turn.step):
+        begun = []
+        for position, call in message:
+            if call.status == "skipped":
+                continue
+            if ruling := policy.before(call):
+                yield position, call, ruling, False
+            else:
+                begun.append((position, call))
+        for position, call in begun:
+            if ruling := policy.after(call):
+                yield position, call, ruling, True

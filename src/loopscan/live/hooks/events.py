@@ -35,7 +35,9 @@ def _judge(event: Event, policy: Policy, state: State, protocol: Protocol) -> li
         calls = [call for call in event.calls if digest(call.id) not in state.judged]
         state.judged.clear()
         policy.begin(len(calls))
-        return [(call, policy.after(call)) for call in calls]
+        rulings = [(call, policy.after(call)) for call in calls]
+        policy.end_turn()
+        return rulings
     [call] = event.calls
     key = digest(call.name + text_of(call.arguments))
     was_awaited = key in state.awaited
