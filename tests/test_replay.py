@@ -171,7 +171,7 @@ def test_our_own_guard_spares(story):
 
 
 def test_our_own_guard_cannot_end_a_run_of_codex():
-    replay = own(loop(30), writers.codex)
+    replay = own(loop(30), lambda story: writers.jsonl(writers.codex_records(story)))
     assert (replay["blocked_at"], replay["ended_at"]) == (6, NEVER)
 
 
