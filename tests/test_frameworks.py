@@ -187,6 +187,18 @@ def test_one_ui_message_holds_all_the_steps(version, has_marks):
     assert (alarms(report), report.events.filter(kind="assistant").height) == (LOOP, 6)
 
 
+def test_ai_sdk_steps_of_which_only_calls_and_results_were_saved():
+    def step(n):
+        call = {"toolCallId": f"c{n}", "toolName": "exec", "args": {"command": "ls"}}
+        return {"toolCalls": [call], "toolResults": [call | {"result": "a"}]}
+
+    assert seen(save(jsonl(map(step, range(6))))) == ([6], LOOP)
+
+
+def test_langfuse_generations_with_neither_inputs_nor_tools_are_incomplete():
+    assert problems([each for each in fw.langfuse_observations(loop()) if each["type"] == "GENERATION"])
+
+
 def test_ai_sdk_results_of_one_step_each_stay_apart():
     results = ({"steps": list(fw.ai_sdk_steps([say("The answer is the same as before.")], str(n)))} for n in range(5))
     assert seen(save(jsonl(results))) == ([0] * 5, [])

@@ -149,7 +149,9 @@ def inspect_sample(story, session="s", span="solver"):
             for call_id, call in calls:
                 text = _result(call, "Tool {} not found")
                 error = {"error": {"type": "unknown", "message": text}} if failed(call) else {}
-                sample["messages"].append({"role": "tool", "tool_call_id": call_id, "content": text} | error)
+                sample["messages"].append(
+                    {"role": "tool", "tool_call_id": call_id, "function": call.name, "content": text} | error
+                )
                 sample["events"].append(event | {"event": "tool", "id": call_id, "result": text} | error)
     return sample
 

@@ -57,6 +57,8 @@ def _read_event(value: Any) -> Message:
 
 def _items(event: Json) -> list[Item]:
     content, actions = obj(event.get("content")), obj(event.get("actions"))
+    if content.keys() - {"role", "parts"} or (not content and any("parts" in obj(each) for each in event.values())):
+        return [Item("unread", "an event whose content is in a form that is not known")]
     role = content.get("role") or ("user" if event["author"] == "user" else "model")
     items = read_content(content | {"role": role}) if content else []
     is_own = any(item.name in _OWN_CALLS for item in items)

@@ -22,12 +22,13 @@ from loopscan.model.events import Session, Usage
 from loopscan.model.payloads import Json, amount, canonical, count, dig, flatten, obj, objects, parsed, string, text_of
 
 _OPERATIONS = {"GENERATION": "chat", "TOOL": "execute_tool", "AGENT": "invoke_agent"}
+_TYPES = frozenset({*_OPERATIONS, "SPAN", "EVENT", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"})
+_OWN_KEYS = frozenset({"traceId", "trace_id", "parentObservationId", "parent_observation_id"})
 _DEEPEST = 100
 
 
 def _is_observation(value: Json) -> bool:
-    is_typed = string(value.get("type")).isupper()
-    return is_typed and ({"traceId", "startTime"} <= value.keys() or {"trace_id", "start_time"} <= value.keys())
+    return string(value.get("type")) in _TYPES and not _OWN_KEYS.isdisjoint(value)
 
 
 def _observations(record: Json, depth: int = 0) -> Iterator[Json]:
@@ -60,7 +61,21 @@ def _as_spans(document: Document) -> Document:
     if empty:
         account_for(document, empty)
     by_id = {string(each.get("id")): each for _, each in found}
-    return document.part([(at, canonical(_span(each, _caller(each, by_id)))) for at, each in found])
+    has_tools = any(map(_is_tool, by_id.values()))
+    spans = []
+    for at, observation in found:
+        span = _span(observation, _caller(observation, by_id))
+        if not (observation.get("id") and span["start_time"]):
+            document.unread(at, "an observation without its id or its start")
+        elif not has_tools and _lacks_results(span["attributes"]):
+            document.unread(at, "a generation that calls tools was saved without its input, which has their results")
+        spans.append((at, canonical(span)))
+    return document.part(spans)
+
+
+def _lacks_results(attributes: Json) -> bool:
+    replies = attributes.get("gen_ai.output.messages", ())
+    return any(reply["tool_calls"] for reply in replies) and not attributes["gen_ai.input.messages"]
 
 
 def _parent(observation: Json) -> str:

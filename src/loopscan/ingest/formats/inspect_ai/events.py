@@ -65,7 +65,8 @@ class Events:
 
     def _news(self, request: Json) -> list[Json]:
         """What the request holds after the model's last reply."""
-        ranges = [each for each in request.get("input_refs") or () if isinstance(each, list) and len(each) == 2]
+        refs = request.get("input_refs")
+        ranges = [each for each in refs if isinstance(each, list) and len(each) == 2] if isinstance(refs, list) else []
         places = (
             place for start, end in ranges[::-1] for place in range(count(start), count(end))[: len(self._pool)][::-1]
         )

@@ -11,7 +11,7 @@ from loopscan.ingest.format import Format, at_once
 from loopscan.ingest.formats.api import bodies
 from loopscan.ingest.formats.api.items import Item
 from loopscan.ingest.formats.saved_messages import Dialect, Message
-from loopscan.ingest.formats.vercel_ai.parts import read_parts
+from loopscan.ingest.formats.vercel_ai.parts import is_model_message, read_parts
 from loopscan.model.events import Stop, Usage
 from loopscan.model.harness import Harness
 from loopscan.model.payloads import Json, count, dig, obj, objects, parsed, stamp_of, string
@@ -27,11 +27,16 @@ HARNESS = Harness(
     },
 )
 
+_STEP_KEYS = frozenset({"content", "toolCalls", "warnings"})
 _STOPS: dict[str, Stop] = {"stop": "end", "tool-calls": "tools", "length": "length"}
 
 
 def _is_step(value: Json) -> bool:
-    return "finishReason" in value and "usage" in value and ("content" in value or "toolCalls" in value)
+    """People often save only some of a step's fields."""
+    if "role" in value:
+        return False
+    is_whole = "finishReason" in value and "usage" in value and not _STEP_KEYS.isdisjoint(value)
+    return is_whole or ("toolCalls" in value and "toolResults" in value) or is_model_message(value)
 
 
 def _is_ui_message(value: Json) -> bool:
@@ -66,10 +71,12 @@ def _read_step(step: Json) -> Message:
         *({"type": "tool-call"} | call for call in objects(step.get("toolCalls"))),
         *({"type": "tool-result"} | result for result in objects(step.get("toolResults"))),
     ]
-    said = Item("text", opens_turn=True, usage=_usage(step), stop=_STOPS.get(string(step["finishReason"])))
+    said = Item("text", opens_turn=True, usage=_usage(step), stop=_STOPS.get(string(step.get("finishReason"))))
     said.model = string(response.get("modelId") or dig(step, "model", "modelId"))
     items = [*_prompt(step), said, *read_parts(parts)]
-    if step["finishReason"] == "error":
+    if step.get("finishReason") == "tool-calls" and not any(item.kind == "call" for item in items):
+        items.append(Item("unread", "a step whose calls were not saved"))
+    elif step.get("finishReason") == "error":
         items.append(Item("error", "the step ended with an error"))
     return Message(items, string(response.get("id")), stamp_of(response.get("timestamp")))
 
