@@ -68,6 +68,8 @@ def _captured(record: Json) -> Envelope | None:
             _time(record) or _time(obj(record.get("request"))),
             string(record.get("test_id")),
         )
+    if not envelope and url and "startedDateTime" in record:  # a browser's other traffic may quote anything
+        return Envelope()
     if envelope and url:
         envelope.model = captures.model_in(url)
         envelope.provider = provider_of(url, string(envelope.request.get("model")) or envelope.model)

@@ -19,6 +19,8 @@ def recognises(record: Json) -> bool:
         # Many logs open with a line of type "user" or "system". Only the model's lines set such a log apart.
         is_plain = message is record and ("role" in record or not ("type" in record or "event" in record))
         return is_plain or chat.role_of(message) in ("", "assistant", "call")
+    if "startedDateTime" in record and "request" in record:  # the model's entries may come late in a HAR file
+        return True
     found = (envelope.request or envelope.response or envelope.unread for envelope in envelopes_in(record))
     return streams.is_event(record) or is_step(record) or any(found)
 
