@@ -62,6 +62,7 @@ IN_MEMORY = {
     "SDK messages": sdk_messages,
     "SDK items": sdk_items,
     "a run's result": lambda: SimpleNamespace(to_input_list=items),
+    "a run's items": lambda: [SimpleNamespace(to_input_item=item.copy) for item in items()],
     "a log's records": lambda: list(writers.openclaw_records(loop())),
     "a log's bytes": lambda: writers.openclaw(loop()),
     "half an emoji": lambda: [{"role": "user", "content": "\ud83d"}, *messages()[1:]],

@@ -85,8 +85,8 @@ def test_no_output_and_no_cache_holds_the_secret():
     cli("export", log, "-o", "a.parquet")
     outputs += [decoded(page.read_text()) for page in Path().rglob("*.html")]
     outputs += [Path("excerpt").read_text(), pl.read_parquet("a.parquet").write_csv()]
-    [cache] = Path(os.environ["XDG_CACHE_HOME"]).rglob("*.audit")
-    outputs.append(cache.read_bytes().decode(errors="replace"))
+    caches = Path(os.environ["XDG_CACHE_HOME"]).rglob("*.audit")
+    outputs.append(b"".join(map(Path.read_bytes, caches)).decode(errors="replace"))
     assert len(outputs) == 14 and "deploy --token [" in outputs[-1]
     assert [number for number, output in enumerate(outputs) if S in output] == []
     assert S in cli("analyze", log, "--redact", "none").words

@@ -32,6 +32,7 @@ def sources_in(given: Source) -> list[str | Piped]:
         raise LoopscanError("No session found (the input is empty).")
     if all(isinstance(item, str | os.PathLike) for item in items):
         return [_existing(os.fspath(item)) for item in items]
+    items = [item.to_input_item() if hasattr(item, "to_input_item") else item for item in items]
     if all(isinstance(item, list | tuple) for item in items):
         lines = (_as_json({"conversation_id": n, "messages": each}) for n, each in enumerate(items, 1))
         return [Piped("<conversations>", b"\n".join(lines))]

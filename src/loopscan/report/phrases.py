@@ -42,7 +42,9 @@ def tokens(count: int | None) -> str:
 def dollars(usd: float | None, estimated: bool = False) -> str:
     if not usd:
         return UNKNOWN if usd is None else "$0"
-    return ("~" if estimated else "") + (f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.3f}" if usd >= 0.001 else "<$0.001")
+    if usd < 0.001:
+        return "<$0.001"
+    return ("~" if estimated else "") + (f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.3f}")
 
 
 def spent(row: Json) -> str:

@@ -189,7 +189,7 @@ class _SessionReader:
             call.status = row.status
 
     def _result(self, at: int, row: Row) -> None:
-        status = row.status if str(row.status) in _STATUSES else "error" if row.exit_code else "answered"
+        status: Status = row.status if str(row.status) in _STATUSES else "error" if row.exit_code else "answered"
         text = NOTHING if row.text is None else flatten(row.text)
         self._builder.result(at, row.time, str(getattr(row, self._pairing)), "", text, status, row.exit_code)
         self._is_answered = True
