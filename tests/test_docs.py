@@ -13,7 +13,7 @@ from conftest import FIXTURES, ROOT, cli, save
 
 import loopscan
 from loopscan.detect.registry import NAMES
-from loopscan.explain.remedies import CAUSES
+from loopscan.explain.advice import CAUSES
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 

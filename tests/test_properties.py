@@ -37,7 +37,10 @@ ODD_VALUES = [None, True, -1, 1e308, 2**63, "", "x", [], [[]], [None], {}, {"typ
 
 
 def assert_handled(data):
-    report = loopscan.analyze(save(data))
+    try:
+        report = loopscan.analyze(save(data))
+    except loopscan.NoSessionError as error:
+        report = error.report
     assert report.sessions or report.problems
     assert not any("bug" in problem.message for problem in report.problems)
     assert orjson.dumps(report.to_dict()) and report.to_markdown()

@@ -1,5 +1,6 @@
 """Finds and explains loops, invented tools and budget stops in AI-agent logs. See docs/python.md."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from loopscan.version import __version__
@@ -15,6 +16,17 @@ if TYPE_CHECKING:
     from loopscan.model.settings import Dismissal, Price, Settings, Thresholds
     from loopscan.model.summaries import SessionSummary
 
+_HOMES = {
+    "api": ("NoSessionError", "Report", "analyze", "assert_clean", "audit", "compare"),
+    "config": ("load_settings",),
+    "errors": ("LoopscanError",),
+    "live.decision": ("Decision",),
+    "live.guard": ("Guard",),
+    "model.findings": ("Finding",),
+    "model.problems": ("Problem",),
+    "model.settings": ("Dismissal", "Price", "Settings", "Thresholds"),
+    "model.summaries": ("SessionSummary",),
+}
 __all__ = [
     "Decision",
     "Dismissal",
@@ -39,15 +51,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `loopscan --version` and worker processes load only what they need."""
-    from importlib import import_module
-
-    if name in ("Guard", "Decision"):
-        return getattr(import_module("loopscan.live.guard"), name)
-    for module in (
-        ("errors", "model.settings", "model.findings", "model.summaries", "model.problems", "config", "api")
-        if name in __all__
-        else ()
-    ):
-        if hasattr(loaded := import_module(f"loopscan.{module}"), name):
-            return getattr(loaded, name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"loopscan.{module}"), name)
     raise AttributeError(f"module 'loopscan' has no attribute '{name}'")

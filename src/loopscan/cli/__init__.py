@@ -1,11 +1,10 @@
 """The `loopscan` command. Each subcommand imports what it needs when it runs, to keep start-up short."""
 
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from loopscan.cli import analyze, audit, compare, extract, formats, hook, probe, replay, show, watch
 from loopscan.version import __version__
 
 app = typer.Typer(
@@ -13,10 +12,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, which hold unmasked log text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name in "analyze", "show", "audit", "compare", "export", "excerpt", "watch", "hook", "replay", "probe", "formats":
-    module = f"loopscan.cli.{'extract' if name in ('export', 'excerpt') else name}"
-    if find_spec(module):
-        app.command()(getattr(import_module(module), name))
+for command in (
+    analyze.analyze,
+    show.show,
+    audit.audit,
+    compare.compare,
+    extract.export,
+    extract.excerpt,
+    watch.watch,
+    hook.hook,
+    replay.replay,
+    probe.probe,
+    formats.formats,
+):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -74,7 +74,9 @@ def _is_chosen(names: set[str], settings: Settings) -> bool:
 
 
 def incidents_in(case: Case) -> list[Incident]:
-    """All detectors always run, so that hiding one does not change what the others say."""
+    """All detectors run unless all are hidden, so that hiding one does not change what the others say."""
+    if case.settings.ignore == NAMES:
+        return []
     incidents = []
     for detector in DETECTORS:
         for incident in detector(case):

@@ -59,10 +59,6 @@ def explained(
     return [(findings[place], incidents[place]) for place in shown]
 
 
-def wasted_turns(incident: Incident) -> tuple[list[Turn], int]:
-    return charged_turns(incident), len(charged_calls(incident))
-
-
 def _stops_met(incidents: list[Incident]) -> list[list[int]]:
     """For each incident, the places of the budget stops in its last run that came with or after it."""
     by_run: dict[int, list[int]] = {}

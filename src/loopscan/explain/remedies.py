@@ -90,6 +90,10 @@ def _bounds(finding: Finding, stops: list[Finding], harness: Harness) -> Iterato
     else:
         guards = finding.guards
     setups = [guard.setup or harness.remedies.get("guard", "") for guard in guards if guard.stops]
+    # The guards that are not replayed all stop a long run of equal calls.
+    is_unreplayed = bool(finding.guards) and all(guard.guard != "harness" for guard in finding.guards)
+    if is_unreplayed and (finding.kind, finding.severity) == ("repeat", "critical") and finding.outcome != "blocked":
+        setups.append(harness.remedies.get("guard", ""))
     yield from filter(None, setups)
     was_bounded = finding.outcome == "blocked" or any(stop.kind in _CAPS for stop in stops)
     is_in_turns = finding.first_call is not None and "one-message" not in finding.causes

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,12 +48,7 @@ _MODULES = (
 
 def formats() -> Iterator[Format]:
     """Imported as they are reached, so that a log in an early format loads none of the later readers."""
-    return map(_load, filter(_exists, _MODULES))
-
-
-@cache
-def _exists(module: str) -> bool:
-    return find_spec(f"loopscan.ingest.formats.{module}") is not None
+    return map(_load, _MODULES)
 
 
 @cache
