@@ -48,6 +48,15 @@ def test_unknown_bookkeeping_that_quotes_a_call_is_not(format):
     assert loopscan.analyze(save(data + jsonl([note]))).complete
 
 
+@pytest.mark.parametrize("format", ["openclaw", "claude-code", "codex"])
+@pytest.mark.parametrize(("id", "is_echo"), [("call_0123456789abcdefghij", True), ("call_1", False)])
+def test_an_unknown_record_may_repeat_a_call_that_was_read(format, id, is_echo):
+    [data] = writers.FORMATS[format]([User(), sh("ls", id=id), say()]).values()
+    progress = {"type": "tool_call_progress", "call_id": id}
+    assert loopscan.analyze(save(data + jsonl([progress]))).complete == is_echo
+    assert not loopscan.analyze(save(data + jsonl([progress | {"next": {"call_id": id + "x"}}]))).complete
+
+
 # OpenClaw
 
 

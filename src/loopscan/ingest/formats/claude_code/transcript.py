@@ -110,7 +110,7 @@ class _Reader:
             elif not (self._replayed_calls and self._is_replayed(message, conversation)):
                 conversation.user(record, message, at, document)
         if unknown:
-            account_for(document, unknown)
+            account_for(document, unknown, self.sessions())
 
     def _conversation(self, id: str, agent: str, first: Record[str], document: Document) -> Conversation:
         if (conversation := self._conversations.get((id, agent))) is None:

@@ -83,7 +83,8 @@ class Line(Struct, Generic[Word], gc=False):
 
 BOOKKEEPING = frozenset(
     """token_usage_record world_state dynamic_tools_updated inter_agent_communication_metadata security_risk_score
-    id_allocation ghost_snapshot additional_tools configuration_update compaction context_compaction""".split()  # noqa: SIM905
+    id_allocation realtime_item
+    ghost_snapshot additional_tools configuration_update compaction context_compaction""".split()  # noqa: SIM905
 )
 """Types of lines and of items. Events, which echo items for display, are all bookkeeping but for a few."""
 SHAPE: Shape[Line[str]] = Shape(

@@ -75,10 +75,12 @@ class _Reader:
                     continue
                 elif kind == "compacted":
                     thread.builder.marker(at, line.timestamp, "compaction")
+                elif kind == "inter_agent_communication":
+                    thread.hear(body, at, line.timestamp)
                 elif kind != "response_item" or not thread.item(body, at, line.timestamp):
                     unknown.append(at)
         if unknown:
-            account_for(document, unknown)
+            account_for(document, unknown, self.sessions())
 
     def _start_task(self, thread: Thread, id: str, at: int, time: Stamp) -> None:
         self._is_replaying = id in self._tasks

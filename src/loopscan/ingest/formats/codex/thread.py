@@ -92,7 +92,7 @@ class Thread:
                 self._user(body, at, time)
             return kind == "message" or kind in BOOKKEEPING
         if kind == "agent_message":
-            self._automatic(body.text, at, time, "agent", body.author or "")
+            self.hear(body, at, time)
             return True
         if body.name and not body.call_id and kind in _OUTPUTS:  # Codex adds context in the shape of a result
             if self._prompt is not None:
@@ -123,6 +123,9 @@ class Thread:
                 writer.write(item, at, time)
             return bool(items)
         return True
+
+    def hear(self, message: Body[str], at: int, time: Stamp) -> None:
+        self._automatic(message.text, at, time, "agent", message.author or "")
 
     def _result(self, body: Body[str], at: int, time: Stamp) -> None:
         id, calls = body.call_id or "", self.builder.session.calls

@@ -69,7 +69,7 @@ class TranscriptReader:
             records[document.origin] = pieces = earlier if isinstance(earlier, _Pieces) else _Pieces([earlier])
             pieces.append(document.records)
         if unknown := self._read(document, builder):
-            account_for(document, unknown)
+            account_for(document, unknown, self.sessions())
 
     def _begin(self, document: Document) -> SessionBuilder:
         main: Document = document.hints.get("fullest_copy", document)
