@@ -69,6 +69,16 @@ def test_submitting_is_no_failed_call():
     assert column(report, "tool_result", "status") == ["ok"] * 6
 
 
+def test_runs_with_one_name_stay_apart():
+    runs = [next(mini_swe_agent(story)) | {"instance_id": "a"} for story in (loop(), loop(command="ls"))]
+    assert alarms(loopscan.analyze(save_all({"1/a.traj.json": runs[0], "2/a.traj.json": runs[1]}))) == LOOP * 2
+
+
+def test_unnamed_runs_in_one_file_have_findings_of_their_own():
+    report = loopscan.analyze(save(jsonl([*swe_agent(loop()), *swe_agent(loop(command="ls"))])))
+    assert len({finding.id for finding in report.findings}) == 2
+
+
 def test_each_simulation_is_a_session():
     [results] = tau2(loop())
     results["simulations"].append(results["simulations"][0] | {"id": "s2"})

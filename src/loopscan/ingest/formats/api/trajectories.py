@@ -20,7 +20,7 @@ from loopscan.model.payloads import Json, obj, objects
 class Trajectory(Struct, gc=False):
     items: list[Item]
     id: str = ""
-    """If empty, the file's name serves."""
+    """If empty, the file's name and the run's place in it serve."""
     model: str = ""
     provider: str = ""
     version: str = ""
@@ -66,9 +66,8 @@ def _fingerprint(trajectory: Trajectory) -> str:
 
 def _session(trajectory: Trajectory, format: str, document: Document, at: int) -> Session:
     source = document.origin.source
-    session = Session(
-        trajectory.id or PurePath(source).name.removesuffix(".json").removesuffix(".traj"), source, format
-    )
+    name = PurePath(source).name.removesuffix(".json").removesuffix(".traj")
+    session = Session(trajectory.id or (f"{name}#{at}" if at > 1 else name), source, format)
     session.provider, session.version, session.total = trajectory.provider, trajectory.version, trajectory.total
     session.agent, session.harness = trajectory.agent, trajectory.harness
     writer = ItemWriter(SessionBuilder(session, document.origin), document.unread)
