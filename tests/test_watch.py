@@ -77,6 +77,7 @@ def test_a_growing_file_with_half_written_lines_is_told_once():
         append(file, data[len(data) // 2 :])
         assert watch.told() == []
     [whole] = loopscan.analyze(file).to_dict()["findings"]
+    assert (finding["outcome"], whole["outcome"]) == ("ongoing", "unfinished")
     assert finding.keys() == whole.keys() and all(finding[key] == whole[key] for key in ("id", "kind", "first_call"))
 
 
@@ -99,6 +100,18 @@ def test_of_what_is_there_already_only_an_open_incident_is_told():
         assert watch.told() == [("open", "repeat")]
     with watching("logs/a.jsonl", "--from-start") as watch:
         assert watch.next()["session"] == "over"
+
+
+def test_in_an_old_archive_a_new_log_and_a_woken_one_are_told_and_no_old_loop():
+    old = [*loop(), say()]
+    for number in range(150):
+        save(log(old, f"old{number}"), f"logs/{number % 7}/{number}.jsonl")
+    for path in Path("logs"), *Path("logs").rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    with watching("logs") as watch:
+        append("logs/0/0.jsonl", log([*old, User(), *[read("/b")] * 4], "old0")[len(log(old, "old0")) :])
+        assert watch.next()["tool"] == "read"
+        assert watch.told("logs/3/new") == []
 
 
 def test_a_store_is_followed():

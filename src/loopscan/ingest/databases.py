@@ -23,6 +23,11 @@ class StoredSessions:
     def ids(self) -> list[str]:
         return list(self._logs)
 
+    def mark_of(self, session: str) -> object:
+        """None if only reading the session can tell whether it has grown."""
+        store = self._logs[session][0][0].store if session in self._logs else None
+        return store.mark(self._database, session) if store and store.mark else None
+
     def logs_of(self, session: str, problems: list[Problem]) -> list[Log]:
         """What goes wrong in reading them is added to `problems`."""
         self._database.problems = problems

@@ -45,6 +45,8 @@ class Store:
     """Given each table's columns: the only tables that it may read, or none if the database is another program's."""
     documents: Callable[["Database"], Iterable[Document]]
     """One for each session, holding all that the reader needs in its records and hints."""
+    mark: Callable[["Database", str], object] | None = None
+    """For a session's id: a value that is quick to get and changes as the session grows. It spares `watch` the rest."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -75,7 +75,7 @@ def _facts(ruling: Ruling, call: Call, settings: Settings) -> str:
     asked = canonical(arguments).decode() if command is None else command
     subject = f"{tool} {_shortened(asked) if command is None else _in_quotes(_shortened(asked))}"
     if ruling.rule == "side-effect":
-        return f"{subject} has gone through {tries} times."
+        return f"{subject} has gone through {'twice' if tries == 2 else f'{tries} times'}."
     if ruling.rule == "busy-wait":
         return f"{subject} was polled {tries} times in quick succession, with nothing new."
     # The state holds no text, so what came back can be quoted only beside a result.

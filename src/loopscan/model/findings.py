@@ -17,6 +17,7 @@ Outcome = Literal[
     "failed",  # the run ended on the provider's error
     "silent",
     "unfinished",
+    "ongoing",  # only `watch` says so, where a scan says "unfinished"
 ]
 
 NO_TOOL = "(no tool)"

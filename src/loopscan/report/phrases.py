@@ -18,6 +18,7 @@ _ENDINGS: dict[Outcome, tuple[str, str]] = {
     "budget": ("the run ended on a limit", "The run ended on a limit, with no full answer."),
     "silent": ("nobody got an answer", "The run ended without an error, and nobody got an answer."),
     "unfinished": ("the agent never answered", "The log ends with no answer."),
+    "ongoing": ("the run is still going", "Not yet."),
 }
 _EXPECTED = {
     "loop": "The agent uses each result and moves on, or stops and says that it is stuck.",

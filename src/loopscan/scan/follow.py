@@ -18,12 +18,15 @@ from loopscan.ingest.files import File, Span, Unit, load, local_file
 from loopscan.ingest.format import Format, Reader
 from loopscan.ingest.joined import logs_in
 from loopscan.ingest.pieces import as_units, rows_of
-from loopscan.ingest.read import Shared, UnitReader, describe, labelled
+from loopscan.ingest.read import Shared, UnitReader, describe, labelled, stored_sessions
 from loopscan.model.events import Session
 from loopscan.model.problems import Problem
+from loopscan.scan.lookout import Lookout, written
 
-_SEARCH_SHARE = 0.02
+_SEARCH_SHARE, _IDLE_SEARCH_SHARE = 0.2, 0.002
 """Of the time, at most this much goes into searching the folders. Between searches only recent logs are checked."""
+_FEW_LOGS = 30
+"""So many are searched for at each poll."""
 _QUIET_SECONDS = 3600
 _SETTLED_NS = 20_000_000
 _SEAM_BYTES = 256
@@ -48,7 +51,8 @@ class _Log(Struct):
     is_settled: bool = True
     """If not, it was written so shortly before it was read that it may have changed again and look the same."""
     tail: _Tail | None = None
-    digests: dict[object, bytes] = {}
+    marks: dict[str, object] = {}
+    digests: dict[str, bytes] = {}
     extents: dict[tuple[str, str], tuple[int, ...]] = {}
 
 
@@ -62,47 +66,63 @@ class Follower:
         self._logs: dict[str, _Log] = {}
         self._pipes: dict[str, _Pipe] = {}
         self._reported: set[tuple[str, int | None, str]] = set()
-        self._next_search = 0.0
+        self._searched_at = self._search_seconds = 0.0
+        self._lookout: Lookout | None = None
         self.skipped: set[str] = set()
         """The paths of the files that were left alone at first."""
         if skip_older_than is not None:
             latest = time.time_ns() - skip_older_than * 1e9
             for unit in self._search():
-                if unit.piped is None and all(_written(file) <= latest for file in unit.files + unit.sides):
+                if unit.piped is None and all(written(file.location) <= latest for file in unit.files + unit.sides):
                     self._logs[unit.files[0].path] = _Log(unit)
                     self.skipped.update(file.path for file in unit.files)
-            self._next_search = 0.0
+            self._lookout = None
 
     @property
     def has_ended(self) -> bool:
         """Whether only pipes were given, and all that came through them has been polled."""
-        return len(self._pipes) == len(set(self._paths())) > 0 and all(p.has_ended for p in self._pipes.values())
+        pipes = self._pipes.values()
+        return bool(pipes) and all(pipe.has_ended for pipe in pipes) and len(pipes) == len(set(self._paths()))
 
     def poll(self) -> Iterator[Session]:
         """The sessions that are new or have grown. One that was read anew is a new object, with the same id."""
         now = time.monotonic()
         recent = [log for log in self._logs.values() if log.read_at]
-        units = self._search() if now >= self._next_search else [_as_it_is_now(log.unit) for log in recent]
+        units = self._search() if self._is_search_due(now) else [_as_it_is_now(log.unit) for log in recent]
         for unit in [*units, *(pipe.unit() for pipe in self._pipes.values())]:
             log = self._logs.get(unit.files[0].path)
-            if log is None or not log.is_settled or (log.unit.files, log.unit.sides) != (unit.files, unit.sides):
+            if log is None or not log.is_settled or _looks(log.unit) != _looks(unit):
                 log = self._logs.setdefault(unit.files[0].path, _Log(unit))
                 log.unit, log.read_at = replace(unit, named=False), now
-                log.is_settled = all(time.time_ns() - file.changed > _SETTLED_NS for file in unit.files + unit.sides)
+                log.is_settled = all(
+                    abs(time.time_ns() - written(f.location)) > _SETTLED_NS for f in unit.files + unit.sides
+                )
                 yield from self._grown(log)
         for log in recent:
             if now - log.read_at > _QUIET_SECONDS:
                 log.read_at, log.tail = 0.0, None
 
+    def _is_search_due(self, now: float) -> bool:
+        if self._lookout is None:
+            return True
+        share = _SEARCH_SHARE if self._lookout.has_seen_change() else _IDLE_SEARCH_SHARE
+        return now >= self._searched_at + self._search_seconds / share
+
     def _search(self) -> list[Unit]:
-        began, paths = time.monotonic(), self._paths()
+        began, paths = time.process_time(), self._paths()
         for path in paths:
             if path not in self._pipes and (path == "-" or _is_pipe(path)):
                 self._pipes[path] = _Pipe(path)
         found = discover([path for path in paths if path not in self._pipes])
         self._report(found.problems)
-        self._next_search = began + (time.monotonic() - began) / _SEARCH_SHARE * (len(found.units) > 100)
+        self._lookout = self._lookout_on(found.units, paths) if len(found.units) > _FEW_LOGS else None
+        self._searched_at, self._search_seconds = time.monotonic(), time.process_time() - began
         return found.units
+
+    def _lookout_on(self, units: list[Unit], paths: Sequence[str]) -> Lookout:
+        quiet = [unit for unit in units if (log := self._logs.get(unit.files[0].path)) and not log.read_at]
+        files = [file.location for unit in quiet for file in (*unit.files, *unit.sides)]
+        return Lookout((unit.files[0].location for unit in units), files, paths)
 
     def _grown(self, log: _Log) -> Iterator[Session]:
         try:
@@ -112,7 +132,7 @@ class Follower:
                     log.extents[key] = extent
                     yield session
         except Exception as error:
-            log.tail = None
+            log.tail, log.marks = None, {}
             self._report([Problem(log.unit.files[0].path, None, describe(error))])
 
     def _read(self, log: _Log) -> Iterator[Session]:
@@ -142,8 +162,13 @@ class Follower:
     def _read_changed_rows(self, log: _Log) -> Iterator[Session]:
         pieces = rows_of(load(log.unit.files[0]))
         shared: Shared = {}
+        stored = stored_sessions(log.unit.files[0], shared, []) if pieces else None
         for unit in as_units(log.unit, pieces) if pieces else [log.unit]:
-            reader, key = UnitReader(unit, shared).open(), getattr(unit.files[0].piece, "session", None)
+            key = getattr(unit.files[0].piece, "session", "")
+            known, log.marks[key] = log.marks.get(key), stored.mark_of(key) if stored else None
+            if known is not None and known == log.marks[key]:
+                continue
+            reader = UnitReader(unit, shared).open()
             if not reader.digest or log.digests.get(key) != reader.digest:
                 log.digests[key] = reader.digest
                 yield from reader.sessions()
@@ -208,11 +233,9 @@ class _Pipe:
         return Unit([File(self._name, len(self._data), "")], [], piped=self._data)
 
 
-def _written(file: File) -> int:
-    try:
-        return os.stat(file.location).st_mtime_ns
-    except OSError:
-        return 0
+def _looks(unit: Unit) -> list[tuple[str, int, int | str]]:
+    """Without `changed`, which SQLite can move by merely opening a database."""
+    return [(file.path, file.size, file.state) for file in unit.files + unit.sides]
 
 
 def _is_pipe(path: str) -> bool:

@@ -19,7 +19,6 @@ from loopscan.model.results import Results
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import Redactor
-from loopscan.replay.advice import replay_guards
 
 LIVE_SECONDS = 600
 """A session that was written this recently counts as live."""
@@ -114,9 +113,11 @@ class Watcher:
         if not untold:
             return None
         findings = []
-        for finding, incident in explained(incidents, case, self._redactor, replay=replay_guards):
+        for finding, incident in explained(incidents, case, self._redactor):
             if id(incident) in untold and SEVERITY_RANK[finding.severity] >= self._least:
                 self._note_told(watched, session, _marks(incident.events))
+                if finding.outcome == "unfinished" and not is_last:
+                    finding.outcome = "ongoing"
                 findings.append(finding)
         return self._results(watched, findings)
 

@@ -70,4 +70,11 @@ def _hints(database: "Database") -> dict[str, Json]:
     return hints
 
 
-STORE = Store(tables=lambda columns: _TABLES if columns.keys() & _TRANSCRIPTS else (), documents=_documents)
+def _last_row(database: "Database", session: str) -> object:
+    rest = "WHERE session_id = ? ORDER BY seq DESC LIMIT 1"
+    return list(database.select("transcript_events", "seq created_at", rest, session))
+
+
+STORE = Store(
+    tables=lambda columns: _TABLES if columns.keys() & _TRANSCRIPTS else (), documents=_documents, mark=_last_row
+)
