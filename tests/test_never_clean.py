@@ -57,7 +57,7 @@ def test_any_key_may_be_renamed_or_its_value_wrapped(format):
         for key, (name, change) in itertools.product(sorted(keys), CHANGES.items())
         if is_clean(rewritten(format, lambda value: changed(value, key, change)))  # noqa: B023
     ]
-    assert missed == []
+    assert not missed, str(missed)
 
 
 @pytest.mark.parametrize("format", TEXT_LOGS)

@@ -17,7 +17,7 @@ Log = tuple[Format, Document]
 
 _PARSED_ONCE_BYTES = 32 << 20
 """In a larger document, the parsed records would fill too much memory while they wait for their reader."""
-_TAIL_BYTES = 1 << 16
+_SAMPLES, _LOOK_BYTES = 16, 20
 
 
 def format_of(record: Json) -> Format | None:
@@ -35,14 +35,24 @@ def recognise(document: Document, records: Iterable[Json]) -> Format | None:
     return None
 
 
-def ends_in_another_format(document: Document, format: Format) -> bool:
-    """Readers of logs that grow report any foreign record. Others need not, so this looks for them."""
+def is_specific(record: Json) -> bool:
+    return (format := format_of(record)) is not None and not format.is_general
+
+
+def may_be_mixed(document: Document, format: Format) -> bool:
+    """Readers of logs that grow report any foreign record. Others need not, so one of each look is tried."""
     if format.appends or document.lines is None:
         return False
-    data, size = document.lines.data, _TAIL_BYTES
-    while (line_end := (tail := data[-size:].strip()).rfind(b"\n")) < 0 and size < len(data):
-        size *= 4
-    return line_end >= 0 and format_of(first_object(tail[line_end + 1 :])) not in (format, None)
+    samples: dict[bytes, Buffer] = {}
+    last: Buffer = b""
+    for _, record in document.records():
+        if len(record) > 2:
+            last = record
+            if len(samples) < _SAMPLES:
+                samples.setdefault(bytes(record[:_LOOK_BYTES]).translate(None, b"0123456789"), record)
+    first, *others = samples.values() or [last]
+    others += [] if last is first else [last]
+    return any(format_of(first_object(record)) not in (format, None) for record in others)
 
 
 def logs_in(document: Document, format: Format) -> list[Document]:

@@ -1,7 +1,7 @@
 """From one plain file's bytes to its logs, or to the reason why it has none."""
 
 import re
-from itertools import chain
+from itertools import chain, islice
 
 from loopscan.errors import NotALog, Unreadable
 from loopscan.ingest import limits
@@ -11,7 +11,7 @@ from loopscan.ingest.containers.table import as_json_lines, is_table
 from loopscan.ingest.containers.text import as_utf8, read_lines, read_plain, read_structured, with_line_feeds
 from loopscan.ingest.document import Document
 from loopscan.ingest.files import Expected
-from loopscan.ingest.joined import Log, ends_in_another_format, logs_in, recognise
+from loopscan.ingest.joined import Log, is_specific, logs_in, may_be_mixed, recognise
 from loopscan.model.payloads import Json, loads
 from loopscan.model.problems import Problem
 
@@ -35,7 +35,7 @@ def logs_in_text(blob: Blob, expected: Expected, problems: list[Problem]) -> lis
             raise
         return []
     if document and (format := recognise(document, document.head())):
-        if ends_in_another_format(document, format):
+        if may_be_mixed(document, format) or (format.is_general and _is_wrapper(document)):
             return _untangled(document)
         return [(format, log) for log in logs_in(document, format)]
     return _in_any_form(blob, document, expected, problems)
@@ -51,7 +51,8 @@ def _in_any_form(blob: Blob, document: Document | None, expected: Expected, prob
         return []
     may_be_log = must_be_log or has_turns or is_part_of_a_log(head)
     has_banner = document is None and re.search(rb'\{\s*"', head)
-    is_worth_it = has_turns or ((may_be_log or has_banner) and len(blob.data) <= limits.DIVIDED_BYTES)
+    is_small = len(blob.data) <= limits.DIVIDED_BYTES
+    is_worth_it = has_turns or (is_small and (may_be_log or has_banner or (document and _is_wrapper(document))))
     if is_worth_it and (logs := _untangled(document or read_lines(blob, problems))):
         return logs
     record = next((document or read_lines(blob, [])).head(), None)
@@ -73,6 +74,15 @@ def _untangled(document: Document) -> list[Log]:
     from loopscan.ingest.untangle import untangle
 
     return untangle(document)
+
+
+def _is_wrapper(document: Document) -> bool:
+    """Whether each line carries a record of a log. A file of one record is not worth the look."""
+    if document.lines is None or not any(islice(document.records(), 1, 2)):
+        return False
+    from loopscan.ingest.containers.carriers import carrying_path
+
+    return carrying_path(chain(document.head(1), [document.proof]), is_specific) is not None
 
 
 def _check_json(blob: Blob) -> None:

@@ -16,6 +16,7 @@ from loopscan.ingest.files import Expected, File, Rows, Unit, load
 from loopscan.ingest.format import Format, Reader
 from loopscan.ingest.joined import Log
 from loopscan.ingest.opening import WHERE_FORMATS_ARE_LISTED, logs_in_text
+from loopscan.ingest.plausibility import check_reading
 from loopscan.ingest.registry import harness_of, label_of, rank_of
 from loopscan.model.events import Session
 from loopscan.model.harness import UNKNOWN
@@ -101,6 +102,8 @@ class UnitReader:
                 sessions.append(labelled(session))
                 for origin, at, cause in session.unread:
                     next((each for each in group if each.origin == origin), group[0]).unread(at, cause)
+            if len(self.problems) == known:
+                check_reading(group, sessions)
         except Exception as error:
             self._fail(group[0].origin.source, error)
         if may_untangle and any(document.refused for document in group):

@@ -3,6 +3,7 @@
 It is taken when a file has none of the plain forms, and when a reader could not understand all of it.
 """
 
+import re
 from collections.abc import Iterator
 
 import orjson
@@ -15,8 +16,11 @@ from loopscan.ingest.containers.scattered import Scattered
 from loopscan.ingest.containers.text import of_items
 from loopscan.ingest.document import Document, first_object
 from loopscan.ingest.format import Format
-from loopscan.ingest.joined import Log, format_of
+from loopscan.ingest.joined import Log, format_of, is_specific
 from loopscan.model.payloads import Buffer, Json, loads
+
+
+_JSON = re.compile(rb'\{\s*"|\[\s*[{\[]|\0')
 
 
 class _Log(Struct):
@@ -48,7 +52,7 @@ def read_differently(format: Format, group: list[Document]) -> list[Log]:
 
 def _is_same(one: Document, other: Document) -> bool:
     first, second = ([text for _, line in each.records() if (text := bytes(line).strip())] for each in (one, other))
-    return first == second and one.noisy == other.noisy
+    return first == second
 
 
 def _logs_of(lines: list[Line], document: Document, may_unwrap: bool, is_carried: bool) -> list[Log]:
@@ -58,15 +62,16 @@ def _logs_of(lines: list[Line], document: Document, may_unwrap: bool, is_carried
     for output in outputs:
         scattered = Scattered(output)
         records = list(scattered)
-        noisy = document.noisy or is_carried or had_prefix or scattered.has_prefixes
+        if is_carried or had_prefix or scattered.has_prefixes:  # so the program's other output is in here too
+            records = [(at, line) for at, line in records if _JSON.match(line) or is_part_of_a_log(line)]
         found = _sort(records, document)
         if may_unwrap and all(log.format.is_general for log in found):
-            is_known = _is_specific if found else lambda record: format_of(record) is not None
+            is_known = is_specific if found else lambda record: format_of(record) is not None
             inner = _unwrapped(without_wrappers(records, is_known) or [], document)
             if inner:
                 logs += inner
                 continue
-        logs += [(log.format, _as_document(log, document, noisy, len(found) == 1)) for log in found]
+        logs += [(log.format, _as_document(log, document, len(found) == 1)) for log in found]
         unknown += [] if found else records
     if logs:
         _report_unknown(unknown, document)
@@ -91,10 +96,6 @@ def _is_mostly(format: Format, document: Document) -> bool:
 def _report_unknown(lines: list[Line], document: Document) -> None:
     if at := next((at for at, line in lines if is_part_of_a_log(line)), None):
         document.problem(at, "other output in this file looks like an agent log, but is in no known format")
-
-
-def _is_specific(record: Json) -> bool:
-    return (format := format_of(record)) is not None and not format.is_general
 
 
 def _sort(records: list[Line], document: Document) -> list[_Log]:
@@ -122,8 +123,10 @@ def _rejoined(stretches: list[_Log], refused: set[int]) -> list[_Log]:
     for stretch, following in zip(stretches, [*stretches[1:], None], strict=False):
         if logs and stretch.format.is_general and not logs[-1].format.is_general:
             resumes = following is not None and _continues(logs[-1], following)
-            has_begun = any(holds_a_turn(record) for _, record in logs[-1].records)
-            belongs = resumes or not has_begun or refused.isdisjoint(at for at, _ in stretch.records)
+            has_begun = not resumes and any(holds_a_turn(record) for _, record in logs[-1].records)
+            is_pure = not following and all(logs[-1].format.recognises(first_object(r)) for _, r in logs[-1].records)
+            is_foreign = is_pure or not refused.isdisjoint(at for at, _ in stretch.records)
+            belongs = resumes or not (has_begun and is_foreign)
         else:
             belongs = bool(logs) and _continues(logs[-1], stretch)
         if belongs:
@@ -149,15 +152,14 @@ def _without_banner(leading: list[Line], document: Document) -> Iterator[Line]:
             yield at, line
 
 
-def _as_document(log: _Log, whole: Document, noisy: bool, is_alone: bool) -> Document:
+def _as_document(log: _Log, whole: Document, is_alone: bool) -> Document:
     document = whole.part(log.records)
     (_, first), *rest = log.records
     is_array = is_alone and whole.origin.unit == "line" and first[:1] == b"[" and first_object(first)
     if is_array and not any(first_object(line) for _, line in rest):
-        document.noisy = noisy
         for at, line in rest:
             document.report(at, line, ValueError("text after the last value"))
         items: list[Buffer] = [orjson.dumps(item) for item in loads(first)]
         document = of_items(whole.origin.source, items, whole.size, whole.problems)
-    document.proof, document.noisy = log.proof, noisy
+    document.proof = log.proof
     return document

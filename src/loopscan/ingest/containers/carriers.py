@@ -45,7 +45,7 @@ def without_prefixes(lines: Records) -> tuple[list[list[Line]], bool]:
 
 def without_wrappers(records: list[Line], is_known: Callable[[Json], bool]) -> list[list[Line]] | None:
     """The lines of each program, if these records carry them in a field. `is_known` tells a log's own record."""
-    path = _carrying_path(islice(_wrappers(records), RECORDS_TO_SNIFF), is_known)
+    path = carrying_path(islice(_wrappers(records), RECORDS_TO_SNIFF), is_known)
     if path is None:
         return None
     carried: list[_Carried] = []
@@ -92,7 +92,7 @@ def _wrappers(records: list[Line]) -> Iterator[Json]:
     return filter(None, (_object(record) for _, record in records))
 
 
-def _carrying_path(wrappers: Iterable[Json], is_known: Callable[[Json], bool]) -> tuple[str, ...] | None:
+def carrying_path(wrappers: Iterable[Json], is_known: Callable[[Json], bool]) -> tuple[str, ...] | None:
     for wrapper in wrappers:
         for key in _TEXT_KEYS:
             if isinstance(wrapper.get(key), str):

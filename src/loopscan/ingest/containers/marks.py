@@ -12,22 +12,26 @@ _STEP, _OVERLAP = 1 << 22, 100
 # Quotes may be escaped, as in a captured body, or single, as Python prints them.
 _Q = rb"\\{0,7}[\"']"
 _IS = _Q + rb"\s?: ?"
-_TURN_OR_CALL = (
-    rb"(?:role|source|speaker|type)" + _IS + _Q + rb"(?:assistant|toolResult)" + _Q,
-    rb"role" + _IS + _Q + rb"(?:tool|model)" + _Q,
-    rb"type" + _IS + _Q + rb"(?:tool[_-]?(?:[cC]all|[uU]se|[rR]esult)|function_call)",
-    rb"(?:tool_?[cC]alls|resourceSpans)" + _IS + rb"\[(?!\])",
-    rb"(?:tool_?[cC]all_?[iI]d|tool_use_id|call_id|callID)" + _IS + _Q,
+_CALL = (
+    rb"type" + _IS + _Q + rb"(?:(?:mcp_|custom_)?tool[_-]?(?:[cC]all|[uU]se)|function_call|command_execution)" + _Q,
+    rb"tool_?[cC]alls" + _IS + rb"\[\s*[^\]\s]",
+    rb"(?:tool_?[cC]all_?[iI]d|tool_use_id|toolUseId|call_id|callID)" + _IS + _Q + rb"\w",
     rb"(?:function_?[cC]all|toolUse|tool_call_metadata)" + _IS + rb"\{",
-    rb"gen_ai\.(?:tool|input|output|operation)\.",
+)
+_TURN_OR_CALL = (
+    *_CALL,
+    rb"(?:role|source|speaker|type)" + _IS + _Q + rb"(?:assistant|tool[_-]?[rR]esult)" + _Q,
+    rb"role" + _IS + _Q + rb"(?:tool|model)" + _Q,
+    rb"resourceSpans" + _IS + rb"|gen_ai\.(?:tool|input|output|operation)\.",
 )
 _OTHER_PARTS = (
     rb"(?:role|parentId|parentUuid|step_id|previous_response_id)" + _IS,
     rb"(?:object|type)" + _IS + _Q + rb"(?:response|chat\.completion|session)",
     rb"\A(?:http_)?interactions:",
 )
-_WORDS = "assistant", "tool", "model", "function", "call", "resourceSpans", "gen_ai"
+_WORDS = "assistant", "tool", "model", "function", "call", "command_execution", "resourceSpans", "gen_ai"
 """Every sign of a turn or a call holds one of these, which are found many times faster."""
+_CALL_WORDS = '_call"', '-call"', 'Call"', 'alls"', '_use"', 'Use"', 'all_id"', 'allId"', 'allID"', 'se_id"', 'seId"', '_execution"', 'all_metadata"'
 
 
 def holds_a_turn(data: Data | Buffer) -> bool:
@@ -38,6 +42,13 @@ def holds_a_turn(data: Data | Buffer) -> bool:
     return False
 
 
+def holds_a_call(record: Buffer) -> bool:
+    """In its own structure, and not in some text that it quotes."""
+    if not _call_word()(record):
+        return False
+    return any(b"\\" not in found[0] and b"'" not in found[0] for found in _pattern(_CALL).finditer(record))
+
+
 def is_part_of_a_log(data: Buffer) -> bool:
     """Weaker than `holds_a_turn`, so only for what is known to be damaged."""
     return _pattern(_TURN_OR_CALL + _OTHER_PARTS).search(data) is not None
@@ -46,6 +57,11 @@ def is_part_of_a_log(data: Buffer) -> bool:
 @cache
 def _any_word() -> Callable[[Any], list[Any]]:
     return finder(_WORDS)
+
+
+@cache
+def _call_word() -> Callable[[Any], list[Any]]:
+    return finder(_CALL_WORDS)
 
 
 @cache
