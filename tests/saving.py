@@ -7,6 +7,13 @@ import orjson
 TIME = b"2026-03-02T10:00:00.123456789Z"
 
 
+def as_bytes(files):
+    def encoded(data):
+        return data if isinstance(data, bytes) else data.encode() if isinstance(data, str) else orjson.dumps(data)
+
+    return {name: encoded(data) for name, data in files.items()}
+
+
 def is_json_text(data):
     return data.lstrip()[:1] in (b"{", b"[")
 

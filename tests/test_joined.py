@@ -5,7 +5,7 @@ import itertools
 import pytest
 import writers
 from conftest import alarms, save, save_all
-from saving import CARRIERS, is_json_text, lines_of
+from saving import CARRIERS, as_bytes, is_json_text, lines_of
 from stories import User, loop, say, sh
 
 import loopscan
@@ -15,14 +15,14 @@ FOLDERS = (f"case-{n}" for n in itertools.count())
 
 
 def single(format, story):
-    [(name, data)] = writers.FORMATS[format](story).items()
+    [(name, data)] = as_bytes(writers.FORMATS[format](story)).items()
     return name, data
 
 
 ONE_FILE = [
     format
     for format, write in writers.FORMATS.items()
-    if len(files := write(loop())) == 1 and is_json_text(*files.values())
+    if len(files := as_bytes(write(loop()))) == 1 and is_json_text(*files.values())
 ]
 
 

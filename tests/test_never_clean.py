@@ -9,14 +9,14 @@ import writers
 from conftest import save_all
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from saving import is_json_text, values_of
+from saving import as_bytes, is_json_text, values_of
 from stories import User, loop, say, sh
 
 import loopscan
 
 FOLDERS = (f"case-{n}" for n in itertools.count())
 HEALTHY = {"other/healthy.jsonl": writers.openclaw([User("Hello."), sh("date"), say()], session="healthy")}
-LOGS = {format: write(loop(16)) for format, write in writers.FORMATS.items()}
+LOGS = {format: as_bytes(write(loop(16))) for format, write in writers.FORMATS.items()}
 TEXT_LOGS = [format for format, files in LOGS.items() if all(map(is_json_text, files.values()))]
 
 CHANGES = {
@@ -28,7 +28,12 @@ CHANGES = {
 
 
 def is_clean(files):
-    return loopscan.analyze(save_all(files | HEALTHY, next(FOLDERS))).results.exit_code() == 0
+    """A change can also make it a log of no loop: of calls that differ, or of as many sessions. Then all are read."""
+    report = loopscan.analyze(save_all(files | HEALTHY, next(FOLDERS)))
+    if report.results.exit_code():
+        return False
+    calls, results = (report.events.filter(kind=kind) for kind in ("tool_call", "tool_result"))
+    return max(calls.drop_nulls("arguments").n_unique(["session", "arguments"]), results["text"].n_unique()) < 18
 
 
 def keys_in(value):

@@ -62,6 +62,8 @@ class Format:
     """Whether a record is the first of a log, as a header or a whole run is. Logs joined in one file are cut there."""
     begins_mark: bytes = b""
     """Bytes that every such record holds and few others do. They spare parsing each record to find the cuts."""
+    signs: tuple[str, ...] = ()
+    """For a format without the usual roles and calls: words by which even a damaged log is known as one."""
     layout: Layout | None = None
     store: Store | None = None
     appends: bool = False

@@ -12,6 +12,7 @@ from loopscan.ingest.containers.text import as_utf8, read_lines, read_plain, rea
 from loopscan.ingest.document import Document
 from loopscan.ingest.files import Expected
 from loopscan.ingest.joined import Log, is_specific, logs_in, may_be_mixed, recognise
+from loopscan.ingest.registry import formats
 from loopscan.model.payloads import Json, loads
 from loopscan.model.problems import Problem
 
@@ -43,9 +44,9 @@ def logs_in_text(blob: Blob, expected: Expected, problems: list[Problem]) -> lis
 
 def _in_any_form(blob: Blob, document: Document | None, expected: Expected, problems: list[Problem]) -> list[Log]:
     head, must_be_log = blob.data[:_HEAD_BYTES], expected == "a log"
-    has_turns = holds_a_turn(blob.data)
+    has_turns = holds_a_turn(blob.data, tuple(sign for format in formats() for sign in format.signs))
     # A crash, or truncation under a writer, leaves zeros in a log.
-    if b"\0" in head[:_BINARY_WITHIN] and not (has_turns and head.startswith((b"{", b"[", b"\0" * 16))):
+    if b"\0" in head[:_BINARY_WITHIN] and not (has_turns and _is_text(head[:_BINARY_WITHIN].replace(b"\0", b""))):
         if must_be_log:
             raise NotALog(f"this is binary data. {WHERE_FORMATS_ARE_LISTED}")
         return []
@@ -68,6 +69,10 @@ def _in_any_form(blob: Blob, document: Document | None, expected: Expected, prob
         looks = ", which seems to hold an agent's turns in an unknown format" if has_turns else ""
         raise NotALog(f"this is {_appearance(head, record)}{looks}. {WHERE_FORMATS_ARE_LISTED}")
     return []
+
+
+def _is_text(data: bytes) -> bool:
+    return 20 * len(re.findall(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]", data)) <= len(data)
 
 
 def _untangled(document: Document) -> list[Log]:

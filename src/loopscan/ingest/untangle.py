@@ -161,5 +161,7 @@ def _as_document(log: _Log, whole: Document, is_alone: bool) -> Document:
             document.report(at, line, ValueError("text after the last value"))
         items: list[Buffer] = [orjson.dumps(item) for item in loads(first)]
         document = of_items(whole.origin.source, items, whole.size, whole.problems)
+    elif rest and len({at for at, _ in log.records}) == 1:  # where a line number would tell nothing
+        document = of_items(whole.origin.source, [record for _, record in log.records], whole.size, whole.problems)
     document.proof = log.proof
     return document

@@ -13,40 +13,64 @@ _STEP, _OVERLAP = 1 << 22, 100
 _Q = rb"\\{0,7}[\"']"
 _IS = _Q + rb"\s?: ?"
 _CALL = (
-    rb"type" + _IS + _Q + rb"(?:(?:mcp_|custom_)?tool[_-]?(?:[cC]all|[uU]se)|function_call|command_execution)" + _Q,
+    rb"type" + _IS + _Q + rb"(?:(?:mcp_|custom_)?tool[_-]?(?:[cC]all|[uU]se)|function_call)" + _Q,
     rb"tool_?[cC]alls" + _IS + rb"\[\s*[^\]\s]",
     rb"(?:tool_?[cC]all_?[iI]d|tool_use_id|toolUseId|call_id|callID)" + _IS + _Q + rb"\w",
-    rb"(?:function_?[cC]all|toolUse|tool_call_metadata)" + _IS + rb"\{",
+    rb"(?:function_?[cC]all|toolUse|tool_call_metadata)" + _IS + rb'\{(?!(?:\s*"\w+": ?(?:""|null),?)*\s*\})',
 )
 _TURN_OR_CALL = (
     *_CALL,
     rb"(?:role|source|speaker|type)" + _IS + _Q + rb"(?:assistant|tool[_-]?[rR]esult)" + _Q,
     rb"role" + _IS + _Q + rb"(?:tool|model)" + _Q,
-    rb"resourceSpans" + _IS + rb"|gen_ai\.(?:tool|input|output|operation)\.",
+    rb"(?:resourceSpans|scopeSpans)" + _IS,
+    rb"gen_ai\.(?:tool|input|output|operation)\.",
 )
+_RESULT = (rb'"(?:type|role)": ?"(?:tool|tool[_-]?[rR]esult|function_call_output)"',)
 _OTHER_PARTS = (
     rb"(?:role|parentId|parentUuid|step_id|previous_response_id)" + _IS,
     rb"(?:object|type)" + _IS + _Q + rb"(?:response|chat\.completion|session)",
     rb"\A(?:http_)?interactions:",
 )
-_WORDS = "assistant", "tool", "model", "function", "call", "command_execution", "resourceSpans", "gen_ai"
+_WORDS = "assistant", "tool", "model", "function", "call", "Spans", "gen_ai"
 """Every sign of a turn or a call holds one of these, which are found many times faster."""
-_CALL_WORDS = '_call"', '-call"', 'Call"', 'alls"', '_use"', 'Use"', 'all_id"', 'allId"', 'allID"', 'se_id"', 'seId"', '_execution"', 'all_metadata"'
+_CALL_WORDS = (
+    '_call"',
+    '-call"',
+    'Call"',
+    'alls"',
+    '_use"',
+    'Use"',
+    'all_id"',
+    'allId"',
+    'allID"',
+    'se_id"',
+    'seId"',
+    'all_metadata"',
+)
 
 
-def holds_a_turn(data: Data | Buffer) -> bool:
+def holds_a_turn(data: Data | Buffer, signs: tuple[str, ...] = ()) -> bool:
+    """`signs` are further words that count."""
     for start in range(0, len(data), _STEP):
         part = data[start : start + _STEP + _OVERLAP]
-        if _any_word()(part) and _pattern(_TURN_OR_CALL).search(part):
+        if (signs and _finder(signs)(part)) or (_finder(_WORDS)(part) and _pattern(_TURN_OR_CALL).search(part)):
             return True
     return False
 
 
 def holds_a_call(record: Buffer) -> bool:
     """In its own structure, and not in some text that it quotes."""
-    if not _call_word()(record):
+    if not _finder(_CALL_WORDS)(record):
         return False
     return any(b"\\" not in found[0] and b"'" not in found[0] for found in _pattern(_CALL).finditer(record))
+
+
+def holds_a_result(record: Buffer) -> bool:
+    return _pattern(_RESULT).search(record) is not None
+
+
+def quotes_a_call(record: Buffer) -> bool:
+    return _pattern(_CALL).search(record) is not None
 
 
 def is_part_of_a_log(data: Buffer) -> bool:
@@ -55,13 +79,8 @@ def is_part_of_a_log(data: Buffer) -> bool:
 
 
 @cache
-def _any_word() -> Callable[[Any], list[Any]]:
-    return finder(_WORDS)
-
-
-@cache
-def _call_word() -> Callable[[Any], list[Any]]:
-    return finder(_CALL_WORDS)
+def _finder(words: tuple[str, ...]) -> Callable[[Any], list[Any]]:
+    return finder(words)
 
 
 @cache

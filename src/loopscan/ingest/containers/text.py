@@ -31,7 +31,7 @@ _encoding = lru_cache(maxsize=64)(json.detect_encoding)
 
 def as_utf8(data: Data) -> Data:
     encoding = _encoding(data[:4])
-    return data if encoding == "utf-8" else str(data[:], encoding, "replace").encode()
+    return data if encoding == "utf-8" or data[:4] == bytes(4) else str(data[:], encoding, "replace").encode()
 
 
 def with_line_feeds(data: Data) -> Data:

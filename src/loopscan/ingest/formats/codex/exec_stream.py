@@ -101,6 +101,7 @@ FORMAT = Format(
     reader=_Reader,
     groups=captures,
     begins=lambda record: record.get("type") == "thread.started",
+    signs=('"aggregated_output',),
     begins_mark=b'"thread.started"',
     appends=True,
     harness=HARNESS,
