@@ -7,7 +7,7 @@ from stringzilla import count, find, rfind
 
 from loopscan.ingest.containers.blobs import Blob
 from loopscan.ingest.containers.text import read_lines
-from loopscan.ingest.containers.window import part_of
+from loopscan.ingest.containers.window import Data, part_of
 from loopscan.ingest.document import Document, first_object
 from loopscan.ingest.format import Format
 from loopscan.ingest.registry import formats
@@ -18,6 +18,7 @@ Log = tuple[Format, Document]
 _PARSED_ONCE_BYTES = 32 << 20
 """In a larger document, the parsed records would fill too much memory while they wait for their reader."""
 _SAMPLES, _LOOK_BYTES = 16, 20
+_LAST_LINES, _TAIL_BYTES = 4, 4 << 20
 
 
 def format_of(record: Json) -> Format | None:
@@ -40,8 +41,15 @@ def is_specific(record: Json) -> bool:
 
 
 def may_be_mixed(document: Document, format: Format) -> bool:
-    """Readers of logs that grow report any foreign record. Others need not, so one of each look is tried."""
-    if format.appends or document.lines is None:
+    """Whether a sample of its lines shows another format. A reader may also find that out, and report them."""
+    if document.lines is None:
+        return False
+    if format.appends:  # which an audit reads by the million, so the end must do
+        for line in _last_lines(document.lines.data):
+            if format.recognises(record := first_object(line)):
+                break
+            if is_specific(record):
+                return True
         return False
     samples: dict[bytes, Buffer] = {}
     last: Buffer = b""
@@ -53,6 +61,16 @@ def may_be_mixed(document: Document, format: Format) -> bool:
     first, *others = samples.values() or [last]
     others += [] if last is first else [last]
     return any(format_of(first_object(record)) not in (format, None) for record in others)
+
+
+def _last_lines(data: Data) -> Iterator[bytes]:
+    tail = data if isinstance(data, bytes) else data[-_TAIL_BYTES:]
+    end = len(tail)
+    for _ in range(_LAST_LINES):
+        if not (start := tail.rfind(b"\n", 0, max(end - 1, 0)) + 1):
+            break
+        yield tail[start:end]
+        end = start
 
 
 def logs_in(document: Document, format: Format) -> list[Document]:

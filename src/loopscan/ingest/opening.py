@@ -47,6 +47,8 @@ def _in_any_form(blob: Blob, document: Document | None, expected: Expected, prob
     has_turns = holds_a_turn(blob.data, tuple(sign for format in formats() for sign in format.signs))
     # A crash, or truncation under a writer, leaves zeros in a log.
     if b"\0" in head[:_BINARY_WITHIN] and not (has_turns and _is_text(head[:_BINARY_WITHIN].replace(b"\0", b""))):
+        if expected != "no log" and b"CREATE TABLE" in head:
+            raise NotALog("unreadable SQLite database (its header is damaged)")
         if must_be_log:
             raise NotALog(f"this is binary data. {WHERE_FORMATS_ARE_LISTED}")
         return []

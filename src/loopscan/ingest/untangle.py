@@ -19,7 +19,6 @@ from loopscan.ingest.format import Format
 from loopscan.ingest.joined import Log, format_of, is_specific
 from loopscan.model.payloads import Buffer, Json, loads
 
-
 _JSON = re.compile(rb'\{\s*"|\[\s*[{\[]|\0')
 
 
@@ -123,7 +122,9 @@ def _rejoined(stretches: list[_Log], refused: set[int]) -> list[_Log]:
     for stretch, following in zip(stretches, [*stretches[1:], None], strict=False):
         if logs and stretch.format.is_general and not logs[-1].format.is_general:
             resumes = following is not None and _continues(logs[-1], following)
-            has_begun = not resumes and any(holds_a_turn(record) for _, record in logs[-1].records)
+            has_begun = not resumes and any(
+                holds_a_turn(record, logs[-1].format.signs) for _, record in logs[-1].records
+            )
             is_pure = not following and all(logs[-1].format.recognises(first_object(r)) for _, r in logs[-1].records)
             is_foreign = is_pure or not refused.isdisjoint(at for at, _ in stretch.records)
             belongs = resumes or not (has_begun and is_foreign)

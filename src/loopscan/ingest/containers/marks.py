@@ -23,7 +23,7 @@ _TURN_OR_CALL = (
     rb"(?:role|source|speaker|type)" + _IS + _Q + rb"(?:assistant|tool[_-]?[rR]esult)" + _Q,
     rb"role" + _IS + _Q + rb"(?:tool|model)" + _Q,
     rb"(?:resourceSpans|scopeSpans)" + _IS,
-    rb"gen_ai\.(?:tool|input|output|operation)\.",
+    rb"gen_ai\.(?:tool|input|output|operation)\.|openinference\.span\.kind",
 )
 _RESULT = (rb'"(?:type|role)": ?"(?:tool|tool[_-]?[rR]esult|function_call_output)"',)
 _OTHER_PARTS = (
@@ -31,7 +31,7 @@ _OTHER_PARTS = (
     rb"(?:object|type)" + _IS + _Q + rb"(?:response|chat\.completion|session)",
     rb"\A(?:http_)?interactions:",
 )
-_WORDS = "assistant", "tool", "model", "function", "call", "Spans", "gen_ai"
+_WORDS = "assistant", "tool", "model", "function", "call", "Spans", "gen_ai", "openinference"
 """Every sign of a turn or a call holds one of these, which are found many times faster."""
 _CALL_WORDS = (
     '_call"',
