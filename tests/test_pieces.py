@@ -1,4 +1,4 @@
-"""A large file of many sessions is read in pieces. That, and keeping pieces from an earlier audit, changes no answer."""
+"""A large file of many sessions is read in pieces. Neither that nor the cache of pieces changes an answer."""
 
 import itertools
 import os

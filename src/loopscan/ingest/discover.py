@@ -53,7 +53,7 @@ def discover(given: Sequence[str | Piped]) -> Discovery:
     walk.found.units = units = sorted(walk.units.values(), key=lambda unit: unit.files[0].path)
     if sides := {side.path for unit in units for side in unit.sides}:
         for unit in units:
-            if unit.files[0].path in sides:  # `sessions/*` names the index too
+            if all(file.path in sides for file in unit.files):  # `sessions/*` names the index too
                 unit.named, unit.is_side = False, True
     return walk.found
 

@@ -44,7 +44,7 @@ def may_be_mixed(document: Document, format: Format) -> bool:
     """Whether a sample of its lines shows another format. A reader may also find that out, and report them."""
     if document.lines is None:
         return False
-    if format.appends:  # which an audit reads by the million, so the end must do
+    if format.reports_foreign:  # unless they are so like its own that it reads them
         for line in _last_lines(document.lines.data):
             if format.recognises(record := first_object(line)):
                 break

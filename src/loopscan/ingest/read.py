@@ -140,7 +140,7 @@ class UnitReader:
         if is_packed(blob.data):
             self._open_packed(blob)
         else:
-            self._open_plain(blob, self._unit.expected)
+            self._open_plain(blob, "no log" if file in self._unit.sides else self._unit.expected)
 
     def _open_packed(self, outer: Blob) -> None:
         members: list[Blob] = []

@@ -163,6 +163,7 @@ FORMAT = Format(
     reader=_Reader,
     groups=_in_reading_order,
     appends=True,
+    reports_foreign=True,
     layout=LAYOUT,
     harness=HARNESS,
     variants={"claude-stream": "Claude Code"},

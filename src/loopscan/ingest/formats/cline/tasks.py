@@ -95,6 +95,7 @@ FORMAT = Format(
     recognises=lambda record: is_row(record) or opens_history(record) or sdk.is_session(record),
     reader=_Reader,
     groups=_without_panels,
+    signs=("api_req_started",),
     layout=Layout(
         marks=(_HISTORY, _PANEL),
         unit=lambda folder, name: folder + _HISTORY if name in (_HISTORY, _PANEL) else None,

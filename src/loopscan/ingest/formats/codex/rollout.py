@@ -113,6 +113,7 @@ FORMAT = Format(
     reader=_Reader,
     groups=families,
     appends=True,
+    reports_foreign=True,
     harness=HARNESS,
     locations=lambda: {folder("CODEX_HOME", ".codex"): ("sessions", "archived_sessions")},
 )

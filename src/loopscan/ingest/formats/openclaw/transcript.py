@@ -54,6 +54,7 @@ FORMAT = Format(
     layout=Layout(marks=(".jsonl",), unit=_unit, sides=_sides, not_logs=(".trajectory.jsonl",)),
     store=STORE,
     appends=True,
+    reports_foreign=True,
     harness=HARNESS,
     locations=_locations,
 )
