@@ -70,7 +70,9 @@ CARRIERS = {
     "journalctl -o json": wrapped(lambda line: {"_PID": "812", "PRIORITY": "6", "MESSAGE": line}),
     "Python's logging": prefixed(b"2026-03-02 10:00:00,123 [INFO] agent.trace: "),
     "a logger's text field": wrapped(lambda line: {"level": "info", "msg": "trace " + line}),
-    "a logger's object field": wrapped(lambda line: {"severity": "INFO", "jsonPayload": json.loads(line)}),
+    "a logger's object field": wrapped(
+        lambda line: {"severity": "INFO", "jsonPayload": json.loads(line) if line[0] == "{" else line}
+    ),
     "indented": indented,
     "indented, with nothing between": lambda data: indented(data, b""),
     "indented, in docker compose": lambda data: b"".join(b"a-1 | " + x + b"\n" for x in indented(data).splitlines()),

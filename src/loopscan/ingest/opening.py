@@ -1,7 +1,7 @@
 """From one plain file's bytes to its logs, or to the reason why it has none."""
 
 import re
-from itertools import chain, islice
+from itertools import chain
 
 from loopscan.errors import NotALog, Unreadable
 from loopscan.ingest import limits
@@ -37,7 +37,9 @@ def logs_in_text(blob: Blob, expected: Expected, problems: list[Problem]) -> lis
         return []
     if document and (format := recognise(document, document.head())):
         if may_be_mixed(document, format) or (format.is_general and _is_wrapper(document)):
-            return _untangled(document)
+            logs = _untangled(document)
+            if logs[1:] or (logs and (logs[0][0] is not format or format.is_general)):
+                return logs
         return [(format, log) for log in logs_in(document, format)]
     return _in_any_form(blob, document, expected, problems)
 
@@ -84,12 +86,13 @@ def _untangled(document: Document) -> list[Log]:
 
 
 def _is_wrapper(document: Document) -> bool:
-    """Whether each line carries a record of a log. A file of one record is not worth the look."""
-    if document.lines is None or not any(islice(document.records(), 1, 2)):
+    """Whether each line carries a record of a log."""
+    if document.lines is None:
         return False
     from loopscan.ingest.containers.carriers import carrying_path
 
-    return carrying_path(chain(document.head(1), [document.proof]), is_specific) is not None
+    first = next(document.head(1), {})
+    return carrying_path([first] if first is document.proof else [first, document.proof], is_specific) is not None
 
 
 def _check_json(blob: Blob) -> None:

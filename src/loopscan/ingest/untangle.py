@@ -4,7 +4,9 @@ It is taken when a file has none of the plain forms, and when a reader could not
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import orjson
 from msgspec import Struct
@@ -19,6 +21,7 @@ from loopscan.ingest.format import Format
 from loopscan.ingest.joined import Log, format_of, is_specific
 from loopscan.model.payloads import Buffer, Json, loads
 
+_MOST = 0.7
 _JSON = re.compile(rb'\{\s*"|\[\s*[{\[]|\0')
 
 
@@ -120,21 +123,30 @@ def _rejoined(stretches: list[_Log], refused: set[int]) -> list[_Log]:
     """Many harnesses write some records that look like an API's. Those are their reader's to account for."""
     logs: list[_Log] = []
     for stretch, following in zip(stretches, [*stretches[1:], None], strict=False):
+        own = 0
         if logs and stretch.format.is_general and not logs[-1].format.is_general:
             resumes = following is not None and _continues(logs[-1], following)
-            has_begun = not resumes and any(
-                holds_a_turn(record, logs[-1].format.signs) for _, record in logs[-1].records
-            )
-            is_pure = not following and all(logs[-1].format.recognises(first_object(r)) for _, r in logs[-1].records)
-            is_foreign = is_pure or not refused.isdisjoint(at for at, _ in stretch.records)
-            belongs = resumes or not (has_begun and is_foreign)
-        else:
-            belongs = bool(logs) and _continues(logs[-1], stretch)
-        if belongs:
-            logs[-1].records += stretch.records
-        else:
-            logs.append(stretch)
+            own = len(stretch.records) if resumes else _own_records(logs[-1], stretch, refused)
+        elif logs and _continues(logs[-1], stretch):
+            own = len(stretch.records)
+        if own:
+            logs[-1].records += stretch.records[:own]
+        if rest := stretch.records[own:]:
+            logs.append(_Log(stretch.format, first_object(rest[0][1]) if own else stretch.proof, rest))
     return logs
+
+
+def _own_records(log: _Log, stretch: _Log, refused: set[int]) -> int:
+    """How many of the records that follow a log are still its own: they have its usual keys, such as a type."""
+    if not any(holds_a_turn(line, log.format.signs) for _, line in log.records):  # it is only a header so far
+        return len(stretch.records)
+    earlier = [record for _, line in log.records if (record := first_object(line))]
+    usual = {key for key, times in Counter(chain(*earlier)).items() if times >= _MOST * len(earlier)}
+    for number, (at, line) in enumerate(stretch.records):
+        record = first_object(line)
+        if stretch.format.recognises(record) and (at in refused or not (usual and usual <= record.keys())):
+            return number
+    return len(stretch.records)
 
 
 def _continues(log: _Log, stretch: _Log) -> bool:

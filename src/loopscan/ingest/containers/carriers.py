@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 
 from loopscan.ingest.containers.marks import holds_a_turn
-from loopscan.ingest.document import RECORDS_TO_SNIFF, Records
-from loopscan.model.payloads import Buffer, Json, dig, loads, obj, parsed
+from loopscan.ingest.document import RECORDS_TO_SNIFF, Records, first_object
+from loopscan.model.payloads import Buffer, Json, dig, loads, obj
 
 Line = tuple[int, Buffer]
 _Carried = tuple[int, object, Buffer, bool]
@@ -23,6 +23,8 @@ _PREFIX = re.compile(
     rb"|(?:[A-Z][a-z]{2} [ \d]\d [\d:.]{8,15}|%b) (?P<journal>\S{1,200} \S{1,200}\[\d+\]): )?"
     rb"(?:%b (?:(?P<channel>stdout|stderr) (?P<partial>[FP]) )?)?" % (_TIME, _TIME)
 )
+_OPENING = re.compile(r'\[?\s?\{\s?"')
+_PREFIX_CHARACTERS, _FIELDS_TRIED = 500, 24
 _TEXT_KEYS = "log", "MESSAGE"
 _WRITER_KEYS = "stream", "_PID", "CONTAINER_ID", "container_id", "container_name", "pid"
 _DOCKER_LINE_BYTES = 16 << 10
@@ -97,10 +99,11 @@ def carrying_path(wrappers: Iterable[Json], is_known: Callable[[Json], bool]) ->
         for key in _TEXT_KEYS:
             if isinstance(wrapper.get(key), str):
                 return (key,)
-        for path, value in _fields(wrapper):
+        for path, value in islice(_fields(wrapper), _FIELDS_TRIED):
             if isinstance(value, str):
-                value = parsed(value[value.find("{") :])
-            if isinstance(value, dict) and is_known(value):
+                opening = _OPENING.search(value, 0, _PREFIX_CHARACTERS)
+                value = first_object(value[opening.start() :].encode()) if opening else {}
+            if value and isinstance(value, dict) and is_known(value):
                 return path
     return None
 

@@ -14,7 +14,7 @@ _Q = rb"\\{0,7}[\"']"
 _IS = _Q + rb"\s?: ?"
 _CALL = (
     rb"type" + _IS + _Q + rb"(?:(?:mcp_|custom_)?tool[_-]?(?:[cC]all|[uU]se)|function_call)" + _Q,
-    rb"tool_?[cC]alls" + _IS + rb"\[\s*[^\]\s]",
+    rb"tool_?(?:[cC]alls|uses)" + _IS + rb'(?:"?\[\s*[^\]\s]|\{\s*"(?!type"))',
     rb"(?:tool_?[cC]all_?[iI]d|tool_use_id|toolUseId|call_id|callID)" + _IS + _Q + rb"\w",
     rb"(?:function_?[cC]all|toolUse|tool_call_metadata)" + _IS + rb'\{(?!(?:\s*"\w+": ?(?:""|null),?)*\s*\})',
 )
@@ -33,20 +33,7 @@ _OTHER_PARTS = (
 )
 _WORDS = "assistant", "tool", "model", "function", "call", "Spans", "gen_ai", "openinference"
 """Every sign of a turn or a call holds one of these, which are found many times faster."""
-_CALL_WORDS = (
-    '_call"',
-    '-call"',
-    'Call"',
-    'alls"',
-    '_use"',
-    'Use"',
-    'all_id"',
-    'allId"',
-    'allID"',
-    'se_id"',
-    'seId"',
-    'all_metadata"',
-)
+_CALL_WORDS = tuple('_call" -call" Call" alls" _use" Use" uses" all_id" allId" allID" use_id" UseId"'.split())  # noqa: SIM905
 
 
 def holds_a_turn(data: Data | Buffer, signs: tuple[str, ...] = ()) -> bool:
