@@ -4,6 +4,7 @@ It catches what the reader could not know of, such as a key that a later release
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from loopscan.ingest.containers.marks import holds_a_call, holds_a_result, holds_a_turn, quotes_a_call
 from loopscan.ingest.document import Document
@@ -13,7 +14,7 @@ from loopscan.model.payloads import Buffer, head_of
 _FEWEST_IN_A_LOOP = 3
 
 
-def check_reading(documents: list[Document], sessions: list[Session]) -> None:
+def check_reading(documents: list[Document], sessions: list[Session], signs: tuple[str, ...]) -> None:
     if with_calls := [session for session in sessions if session.calls]:
         for session in with_calls:
             if len(session.calls) >= _FEWEST_IN_A_LOOP and not session.calls[0].arguments and _lacks_arguments(session):
@@ -21,7 +22,7 @@ def check_reading(documents: list[Document], sessions: list[Session]) -> None:
         if all(map(_lacks_results, with_calls)):
             _report(documents, holds_a_result, "tool results")
     elif not any(session.turns or session.markers for session in sessions):
-        _report(documents, holds_a_turn, "turns")
+        _report(documents, partial(holds_a_turn, signs=signs), "turns")
     else:
         _report(documents, quotes_a_call if any(map(_says_nothing, sessions)) else holds_a_call, "tool calls")
 

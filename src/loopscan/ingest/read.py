@@ -26,6 +26,7 @@ from loopscan.model.problems import FileCounts, PassedOver, Problem
 if TYPE_CHECKING:
     from loopscan.ingest.databases import StoredSessions
 
+_SMALLEST_PAGE = 512
 _HASHED_AT_ONCE = 1 << 22
 
 Shared = dict[object, Any]
@@ -103,7 +104,7 @@ class UnitReader:
                 for origin, at, cause in session.unread:
                     next((each for each in group if each.origin == origin), group[0]).unread(at, cause)
             if len(self.problems) == known:
-                check_reading(group, sessions)
+                check_reading(group, sessions, format.signs)
         except Exception as error:
             self._fail(group[0].origin.source, error)
         if may_untangle and any(document.refused for document in group):
@@ -182,6 +183,8 @@ class UnitReader:
         stored = StoredSessions(blob, self.problems)
         for session in stored.ids:
             self._add_stored(stored, session)
+        if not stored.ids and len(blob.data) % _SMALLEST_PAGE:
+            raise NotALog("unreadable SQLite database (it is cut off or damaged)")
         if not stored.ids and expected == "a log":
             raise NotALog(f"this is a SQLite database with no transcripts. {WHERE_FORMATS_ARE_LISTED}")
         if not stored.ids:

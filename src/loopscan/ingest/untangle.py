@@ -138,13 +138,15 @@ def _rejoined(stretches: list[_Log], refused: set[int]) -> list[_Log]:
 
 def _own_records(log: _Log, stretch: _Log, refused: set[int]) -> int:
     """How many of the records that follow a log are still its own: they have its usual keys, such as a type."""
-    if not any(holds_a_turn(line, log.format.signs) for _, line in log.records):  # it is only a header so far
-        return len(stretch.records)
-    earlier = [record for _, line in log.records if (record := first_object(line))]
+    lines, start = log.records, 0
+    if not any(holds_a_turn(line, log.format.signs) for _, line in lines):  # it is only a header so far
+        turns = (number for number, (_, line) in enumerate(stretch.records, 1) if holds_a_turn(line))
+        start, refused = next(turns, len(stretch.records)), set()
+    earlier = [record for _, line in lines + stretch.records[:start] if (record := first_object(line))]
     usual = {key for key, times in Counter(chain(*earlier)).items() if times >= _MOST * len(earlier)}
-    for number, (at, line) in enumerate(stretch.records):
+    for number, (at, line) in enumerate(stretch.records[start:], start):
         record = first_object(line)
-        if stretch.format.recognises(record) and (at in refused or not (usual and usual <= record.keys())):
+        if stretch.format.recognises(record) and (at in refused or usual.isdisjoint(record)):
             return number
     return len(stretch.records)
 
