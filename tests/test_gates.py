@@ -62,6 +62,14 @@ def test_an_old_baseline_holds_though_the_incident_is_now_measured_otherwise():
     assert passes(FIXTURES / "exec-loop.jsonl", baseline=save(old, "old.json"), accept="session")
 
 
+def test_an_old_baseline_holds_for_a_session_that_now_has_another_id():
+    old = orjson.loads((ROOT / "tests/stored/report-1.json").read_bytes())
+    log = save((FIXTURES / "exec-loop.jsonl").read_bytes(), old["sessions"][0]["source"])
+    old["sessions"][0] |= {"id": "931ebf76", "started": None, "ended": None}
+    old["findings"][0] |= {"session": "931ebf76", "started": None}
+    assert passes(log, baseline=save(old, "old.json"), accept="session")
+
+
 def test_an_old_baseline_accepts_its_incident_in_a_new_session():
     assert passes(archive("logs", loop(100)), baseline=ROOT / "tests/stored/report-1.json")
 

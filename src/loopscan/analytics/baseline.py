@@ -20,9 +20,10 @@ class _Entry(NamedTuple):
 
 def apply_baseline(results: Results, baseline: Results, accept: Accept) -> None:
     accepted = list(_entries(baseline))
+    is_old = not any(finding.first_call for finding, _ in accepted)
     by_place: dict[Hashable, list[_Entry]] = {}
     for entry in accepted:
-        for key in _place_keys(entry.finding):
+        for key in _place_keys(entry, is_old):
             by_place.setdefault(key, []).append(entry)
     known, met, elsewhere = set[str](), set[int](), list[Finding]()
 
@@ -33,12 +34,13 @@ def apply_baseline(results: Results, baseline: Results, accept: Accept) -> None:
             known.add(finding.id)
 
     for finding, session in _entries(results):
-        nearby = {id(entry): entry for key in _place_keys(finding) for entry in by_place.get(key, ())}
+        keys = _place_keys(_Entry(finding, session), is_old)
+        nearby = {id(entry): entry for key in keys for entry in by_place.get(key, ())}
         same = [entry for entry in nearby.values() if _is_same(finding, entry.finding)]
         met.update(id(entry.finding) for entry in same)
         if not same:
             elsewhere.append(finding)
-        elif (same[0].session.calls, same[0].session.ended) == (session.calls, session.ended):
+        elif _is_unchanged(same[0].session, session, is_old):
             known.add(finding.id)  # the log is as it was, though a newer loopscan may measure it otherwise
         else:
             judge(finding, [entry.finding for entry in same])
@@ -59,8 +61,19 @@ def _entries(results: Results) -> Iterator[_Entry]:
     return (_Entry(finding, result.summary) for result in results.by_session for finding in result.findings)
 
 
-def _place_keys(finding: Finding) -> list[Hashable]:
-    return [finding.id, (finding.session,), *([(finding.source, finding.started)] if finding.started else [])]
+def _place_keys(entry: _Entry, is_old: bool) -> list[Hashable]:
+    """Version 0.1 gave some sessions other ids, so there a session is also known by its file and its size."""
+    finding, session = entry
+    marks = {"started": finding.started}
+    sizes = {"calls": session.calls, "tokens": session.input_tokens, "turns": session.turns} if is_old else {}
+    return [finding.id, (finding.session,), *((finding.source, *mark) for mark in (marks | sizes).items() if mark[1])]
+
+
+def _is_unchanged(before: SessionSummary, now: SessionSummary, is_old: bool) -> bool:
+    """Version 0.1 missed calls, turns or times in some formats."""
+    if before.ended and now.ended and before.ended != now.ended:
+        return False
+    return (any if is_old else all)((before.calls == now.calls, before.turns == now.turns))
 
 
 def _is_same(one: Finding, other: Finding) -> bool:
@@ -73,7 +86,7 @@ def _is_same(one: Finding, other: Finding) -> bool:
         return one.first_call <= other.last_call and other.first_call <= one.last_call and _is_alike(one, other)
     if one.first_line and one.last_line and other.first_line and other.last_line:
         return one.first_line <= other.last_line and other.first_line <= one.last_line and _is_alike(one, other)
-    return one.run == other.run and one.category == other.category and _is_alike(one, other)
+    return one.category == other.category and _is_alike(one, other) and (one.run == other.run or not other.first_call)
 
 
 def _is_alike(one: Finding, other: Finding) -> bool:
