@@ -54,12 +54,14 @@ def cli(*arguments, stdin=None, env=None):
     return Ran(subprocess.run(command, input=stdin, capture_output=True, env=os.environ | (env or {}), timeout=120))
 
 
+def as_bytes(data):
+    return data if isinstance(data, bytes) else data.encode() if isinstance(data, str) else orjson.dumps(data)
+
+
 def save(data, name="log.jsonl"):
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(
-        data if isinstance(data, bytes) else data.encode() if isinstance(data, str) else orjson.dumps(data)
-    )
+    path.write_bytes(as_bytes(data))
     return path
 
 

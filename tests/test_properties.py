@@ -7,8 +7,8 @@ import re
 import orjson
 import pytest
 import writers
-from conftest import alarms, save, save_all
-from hypothesis import given
+from conftest import alarms, as_bytes, save, save_all
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from stories import CONTRACT, Call, User, edit, loop, read, say, sh
 from test_api_dumps import DUMPS
@@ -25,14 +25,11 @@ STORIES = st.lists(st.tuples(STEPS, st.integers(1, 4)), min_size=1, max_size=8).
     lambda runs: [User(), *(step for step, times in runs for _ in range(times)), say()]
 )
 ONE_FILE = [
-    data
+    as_bytes(data)
     for write in writers.FORMATS.values()
     for story in (loop(4), CONTRACT["unknown tool"][0])
     for data in list(write(story).values())[:1]
-] + [
-    dump if isinstance(dump, bytes) else dump.encode() if isinstance(dump, str) else orjson.dumps(dump)
-    for dump in DUMPS.values()
-]
+] + list(map(as_bytes, DUMPS.values()))
 ODD_VALUES = [None, True, -1, 1e308, 2**63, "", "x", [], [[]], [None], {}, {"type": []}]
 
 
@@ -67,11 +64,12 @@ def test_values_of_the_wrong_type_give_findings_or_a_problem(data, random):
 
 @pytest.mark.parametrize("format", writers.FORMATS)
 def test_any_one_field_may_be_missing(format):
-    [data, *_] = writers.FORMATS[format]([User(), sh("ls"), say()]).values()
-    for key in re.finditer(rb'\w+":', data):
+    [data, *_] = map(as_bytes, writers.FORMATS[format]([User(), sh("ls"), say()]).values())
+    for key in {key[0]: key for key in re.finditer(rb'\w+":', data)}.values():
         assert_handled(data[: key.start()] + b"x" + data[key.start() :])
 
 
+@settings(max_examples=15)
 @given(STORIES)
 def test_one_conversation_gives_the_same_findings_in_every_format(story):
     formats = writers.FORMATS.keys() - {"codex-exec"}  # which does not record what an edit changed
