@@ -123,41 +123,11 @@ class Comparison:
             "both": [pair for pair in pairs if pair["before"]],
         }
 
-    @property
-    def verdict(self) -> str:
-        from loopscan.report.comparison import verdict
-
-        return verdict(self)
-
-    def to_dict(self) -> Json:
-        from loopscan.report.comparison import as_data
-
-        return as_data(self)
-
-    def to_markdown(self) -> str:
-        from loopscan.report.markdown import comparison_as_markdown
-
-        return comparison_as_markdown(self)
-
-    def to_html(self) -> str:
-        from loopscan.report.html.comparison import render_comparison
-
-        return render_comparison(self)
-
     def exit_code(self, lenient: bool = False) -> int:
         if self.change == "worse":
             return 1
         has_sessions = self.before.results.by_session and self.after.results.by_session
         return 0 if self.complete or (lenient and has_sessions) else 2
-
-    def __repr__(self) -> str:
-        return f"<Comparison: {self.verdict}>"
-
-    def _repr_html_(self) -> str:
-        from loopscan.report.comparison import figures
-        from loopscan.report.notebook import figures_html
-
-        return figures_html(self.verdict, [("", "Before", "After", "Change"), *figures(self)])
 
     def _difference(self, column: str) -> Difference:
         rates, samples = [], []

@@ -14,7 +14,7 @@ from loopscan.model.settings import Settings
 from loopscan.scan.workers import Workers
 
 if TYPE_CHECKING:
-    from loopscan.analytics.comparison import Comparison
+    from loopscan.api.comparison import Comparison
 
 __all__ = ["NoSessionError", "Report", "analyze", "assert_clean", "audit", "compare", "report_on"]
 
@@ -57,8 +57,8 @@ def audit(
 
 def compare(before: Report | Source, after: Report | Source, settings: Settings | None = None) -> "Comparison":
     """Whether `after` is better or worse beyond chance. Each is a `Report`, a saved JSON report, or logs."""
-    from loopscan.analytics.comparison import Comparison
     from loopscan.analytics.saved import is_report, read_report
+    from loopscan.api.comparison import Comparison
 
     def results_of(side: Report | Source) -> Results:
         if isinstance(side, str | os.PathLike) and is_report(Path(side)):

@@ -8,7 +8,7 @@ from loopscan.cli import options
 from loopscan.errors import LoopscanError
 
 if TYPE_CHECKING:
-    from loopscan.analytics.comparison import Comparison
+    from loopscan.api.comparison import Comparison
 
 
 def compare(
@@ -76,7 +76,7 @@ def compare(
     new = whole(after) if after else replace(old, dismissed=old.dismissed.copy())
     for selection, results in zip(selections, (old, new), strict=True):
         selection.apply(results)
-    from loopscan.analytics.comparison import Comparison  # loads Polars, after which workers start more slowly
+    from loopscan.api.comparison import Comparison  # loads Polars, after which workers start more slowly
 
     comparison = Comparison(old, new)
     _print(comparison, format, everything)

@@ -45,7 +45,7 @@ def as_markdown(results: Results, tables: "Tables | None") -> str:
 
 
 def comparison_as_markdown(comparison: "Comparison") -> str:
-    parts = [f"# {comparison.verdict}", *map(_table, compared.sheets(comparison, everything=False))]
+    parts = [f"# {compared.verdict(comparison)}", *map(_table, compared.sheets(comparison, everything=False))]
     remarks = "\n".join(f"- {_prose(remark)}" for remark in compared.remarks(comparison))
     return _signed([*parts, remarks], comparison.after.results)
 
