@@ -49,6 +49,11 @@ def test_look_alike_is_silent(name):
     assert alarms(analyzed([User(), *INNOCENT[name], say("All done.")])) == []
 
 
+def test_a_leak_that_goes_on_through_retries_is_one_finding():
+    leak = say('<tool_call>{"name": "exec", "arguments": {}}</tool_call>')
+    assert alarms(analyzed([User(), leak, RETRY, leak, RETRY, leak])) == [("leaked-call", "leaked-call", 3)]
+
+
 def test_a_run_that_ends_on_a_result():
     finding = only(analyzed([User(), sh("ls"), User("Hello?", 3600), say()]))
     assert (finding.category, finding.causes) == ("silent-exit", ["ends-on-result"])

@@ -8,7 +8,7 @@ import orjson
 import pytest
 import writers
 from conftest import alarms, as_bytes, save, save_all
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from stories import CONTRACT, Call, User, edit, loop, read, say, sh
 from test_api_dumps import DUMPS
@@ -69,14 +69,12 @@ def test_any_one_field_may_be_missing(format):
         assert_handled(data[: key.start()] + b"x" + data[key.start() :])
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])  # shrinking would read fifty formats at each try
 @given(STORIES)
 def test_one_conversation_gives_the_same_findings_in_every_format(story):
     formats = writers.FORMATS.keys() - {"codex-exec"}  # which does not record what an edit changed
-    found = [
-        alarms(loopscan.analyze(save_all(writers.FORMATS[name](story), next(FOLDERS)))) for name in sorted(formats)
-    ]
-    assert all(each == found[0] for each in found)
+    found = {name: alarms(loopscan.analyze(save_all(writers.FORMATS[name](story), next(FOLDERS)))) for name in formats}
+    assert {name: each for name, each in found.items() if each != found["openclaw"]} == {}
 
 
 @given(st.randoms(use_true_random=True), st.booleans())

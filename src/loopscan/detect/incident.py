@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,8 +13,6 @@ from loopscan.detect.triggers import tasks_of, trigger_of
 from loopscan.model.events import Call, Event, Marker, Session, Trigger, Turn
 from loopscan.model.findings import Category, Outcome
 from loopscan.model.settings import Settings
-
-E = TypeVar("E", bound=Event)
 
 
 class Incident(Struct, kw_only=True):
@@ -91,12 +89,6 @@ class Case:
     def calls_of(self, turn: Turn) -> list[Call]:
         first = bisect_right(self.session.calls, turn.step, key=lambda call: call.step)
         return self.session.calls[first : first + turn.calls]
-
-    def by_run(self, events: Iterable[E]) -> dict[int, list[E]]:
-        grouped: dict[int, list[E]] = {}
-        for event in events:
-            grouped.setdefault(self.session.run_of(event), []).append(event)
-        return grouped
 
 
 def _may_be_refusal(call: Call) -> bool:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.model.events import Session, Turn
@@ -56,7 +57,10 @@ def detect(case: Case) -> Iterator[Incident]:
             names[turn.step] = name
     if not names:
         return
-    for index, turns in case.by_run(turn for turn in case.replies if turn.step in names).items():
+    leaks = (turn for turn in case.replies if turn.step in names)
+    for _, group in groupby(leaks, lambda turn: case.tasks[session.run_of(turn)]):
+        turns = list(group)
+        index = session.run_of(turns[-1])
         run, tool = session.runs[index], names[turns[0].step] or None
         what = f"a call to {tool}" if tool else "part of a tool call"
         is_in_reasoning = is_blank(turns[0].said)
@@ -66,7 +70,8 @@ def detect(case: Case) -> Iterator[Incident]:
             detector="leaked-call",
             category="leaked-call",
             kind="leaked-call",
-            run=index,
+            run=session.run_of(turns[0]),
+            last_run=index,
             events=turns,
             count=len(turns),
             summary=f"the model wrote {what} {where} {times(len(turns))}, so it never ran",

@@ -105,6 +105,8 @@ class _Explainer:
         first_call = self._number_of(calls[0]) if calls else None
         step = f", step {first_call}" if first_call and not (has_lines and end > first.at) else ""
         causes = causes_of(incident, calls, typical, self._compactions, session.harness)
+        if "guard-ignored" in causes and self._case.ending(incident.runs[-1]).guard_stopped_at:
+            causes.remove("guard-ignored")  # the guard had the last word
         return Finding(
             id=id,
             session=name(session.id),

@@ -21,7 +21,10 @@ def ids_of(incidents: list[Incident], session: Session) -> list[str]:
     for incident in incidents:
         first = incident.events[0]
         what = incident.kind if incident.category == "budget" else incident.category
-        place = f"{session.id} {what} {first.time or first.step} {first.step - session.runs[incident.run].step}"
+        run = session.runs[incident.run]
+        # Logs with no clock often share a name too, and then only their words tell them apart.
+        when = first.time or f"{first.step} {text_of(run.prompt)}"
+        place = f"{session.id} {what} {when} {first.step - run.step}"
         ids.append(xxh3_64_hexdigest(f"{place} {seen[place]}".encode(errors="replace")))
         seen[place] += 1
     return ids

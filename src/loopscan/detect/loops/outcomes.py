@@ -61,7 +61,7 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
         return Outcome("final", 0, frozenset(), False)
     if turn.stop == "length" and attempt.target and answer == "receipt":  # cut off, though the tool took what was left
         return Outcome("malformed", sum(attempt.target) % 2**64, frozenset(), True)
-    masked = without_numbers(text) if answer in FAILURES or call.name in harness.self_reports else steady(text)
+    masked = without_numbers(text) if answer in FAILURES or _is_self_report(call, harness) else steady(text)
     if answer == "waiting" and forced:
         answer = "brief"
     elif answer in ("brief", "receipt", "content") and not forced and _is_reading(call, attempt, answer, masked):
@@ -116,6 +116,12 @@ def _failure(call: Call, attempt: Attempt, text: str, harness: Harness) -> Answe
     if attempt.effect == "read" and _is_fruitless_search(call, text):
         return "miss"
     return "miss" if _is_empty(text) or (len(text) < _SHORT and wording.NOT_FOUND.within(text)) else "error"
+
+
+def _is_self_report(call: Call, harness: Harness) -> bool:
+    unpack = harness.inner_calls.get(call.name)
+    names = [name for name, _ in unpack(call.decoded_arguments())] if unpack else [call.name]
+    return not harness.self_reports.isdisjoint(names)
 
 
 def _is_fruitless_search(call: Call, text: str) -> bool:
