@@ -28,7 +28,8 @@ _DEEPEST = 100
 
 
 def _is_observation(value: Json) -> bool:
-    return string(value.get("type")) in _TYPES and not _OWN_KEYS.isdisjoint(value)
+    is_marked = string(value.get("type")) in _TYPES or ("usageDetails" in value and "startTime" in value)
+    return is_marked and not _OWN_KEYS.isdisjoint(value)
 
 
 def _observations(record: Json, depth: int = 0) -> Iterator[Json]:
@@ -65,8 +66,8 @@ def _as_spans(document: Document) -> Document:
     spans = []
     for at, observation in found:
         span = _span(observation, _caller(observation, by_id))
-        if not (observation.get("id") and span["start_time"]):
-            document.unread(at, "an observation without its id or its start")
+        if not (observation.get("id") and observation.get("type") and span["start_time"]):
+            document.unread(at, "an observation without its id, type or start")
         elif not has_tools and _lacks_results(span["attributes"]):
             document.unread(at, "a generation that calls tools was saved without its input, which has their results")
         spans.append((at, canonical(span)))
@@ -98,7 +99,7 @@ def _caller(observation: Json, by_id: dict[str, Json]) -> str:
 
 
 def _span(observation: Json, caller: str) -> Json:
-    kind = "TOOL" if _is_tool(observation) else string(observation["type"])
+    kind = "TOOL" if _is_tool(observation) else string(observation.get("type"))
     trace = "/".join(filter(None, (string(either(observation, "traceId", "trace_id")), caller)))
     error = string(either(observation, "statusMessage", "status_message")) or "error"
     attributes: Json = {"gen_ai.operation.name": _OPERATIONS.get(kind)}
