@@ -215,6 +215,8 @@ def _as_chat(items: list[Item]) -> list[Json]:
 
 def _usage(observation: Json) -> Json:
     used = obj(parsed(either(observation, "usageDetails", "usage_details"))) or obj(observation.get("usage"))
+    # Exports from its database write 64-bit numbers as text.
+    used = {key: int(n) if string(n).isdecimal() and len(n) < 20 else n for key, n in used.items()}
     is_providers = "prompt_tokens" in used or "input_tokens" in used
     usage = (read_usage(used) if is_providers else None) or _from_buckets(used)
     cost = dig(parsed(either(observation, "costDetails", "cost_details")), "total")

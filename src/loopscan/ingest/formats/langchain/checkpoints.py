@@ -5,7 +5,7 @@ whole, but is not kept under `durability="exit"`. So a thread is read from its w
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import msgpack
@@ -38,17 +38,21 @@ def _documents(database: "Database") -> Iterator[Document]:
             rows.append((len(rows) + 1, str(message).encode()))
         yield from (database.document(id, rows.copy) for id, rows in histories.items())
         return
-    seen: dict[Any, set[str]] = {}
-    for thread, graph in list(database.select("checkpoints", "thread_id checkpoint_ns", "GROUP BY 1, 2 ORDER BY 1, 2")):
+    for (thread,) in list(database.select("checkpoints", "thread_id", "GROUP BY 1")):
+        yield database.document(thread, cache(partial(_records, database, thread)))
+
+
+def _records(database: "Database", thread: Any) -> Records:
+    """The graph's messages, and then each subgraph's under a name of its own."""
+    counted, records = set[str](), list[bytes]()
+    for (graph,) in list(
+        database.select("checkpoints", "checkpoint_ns", "WHERE thread_id = ? GROUP BY 1 ORDER BY 1", thread)
+    ):
         messages = _messages(database, thread, graph)
-        own = _own_part(messages, seen.setdefault(thread, set())) if graph else messages
-        seen.setdefault(thread, set()).update(_keys(messages))
-        if own:
-            yield database.document(f"{thread}/{graph}" if graph else thread, partial(_records, own))
-
-
-def _records(messages: list[Json]) -> Records:
-    return enumerate((canonical({"content": "", "additional_kwargs": {}} | each) for each in messages), 1)
+        usual = {"content": "", "additional_kwargs": {}, "thread_id": f"{thread}/{graph}" if graph else ""}
+        records += (canonical(usual | each) for each in (_own_part(messages, counted) if graph else messages))
+        counted.update(_keys(messages))
+    return list(enumerate(records, 1))
 
 
 def _own_part(messages: list[Json], counted: set[str]) -> list[Json]:
