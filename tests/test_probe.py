@@ -158,5 +158,5 @@ def test_the_page_explains_its_scenarios_and_shows_each_reply(server):
 
 def test_the_page_never_replaces_the_log(server):
     log = save((FIXTURES / "exec-loop.jsonl").read_bytes(), "logs/a.jsonl")
-    ran = cli("probe", "answers", "--base-url", server.url, "--from", log, "--html", log)
+    ran = cli("probe", "answers", "--base-url", server.url, "--from", "logs", "--html", log)
     assert (ran.code, server.seen, log.read_bytes()) == (2, [], (FIXTURES / "exec-loop.jsonl").read_bytes())

@@ -110,6 +110,14 @@ def test_equal_secrets_get_equal_placeholders_in_all_parts_of_an_export(jobs):
     assert prompts == [f"token=[secret-{own}] token=[secret-2] [key-3]" for own in (1, *range(4, 15))]
 
 
+def test_a_secret_keeps_its_placeholder_throughout_a_page():
+    results = {name: f"{name}: token=own{name}{S} shared: token={S}" for name in ("first", "second")}
+    logs = save_all({name: writers.openclaw(loop(result=text), session=name) for name, text in results.items()})
+    cli("analyze", logs, "--html", "a.html")
+    quoted = set(re.findall(r"(first|second|shared): token=(\[secret-\d\])", decoded(Path("a.html").read_text())))
+    assert len(quoted) == len({name for name, _ in quoted}) == len({placeholder for _, placeholder in quoted}) == 3
+
+
 def test_ordinary_commands_stay_readable():
     command = "git clone git@github.com:a/b && pip install x==1.2 --max-tokens 50 && echo $API_TOKEN TOKEN=$OTHER"
     command += " && PWD=/srv cat auth/oauth2_provider_v2.py && grep token src/tokenizer_v2_config.json"

@@ -85,7 +85,7 @@ def probe(
     inputs, redactor = Inputs(), Redactor(settings.redact)
     if log:
         report = shared.scanned([log], settings, Selection(session))
-        replayed, logged_model = _replayed(report, log, redactor)
+        inputs, (replayed, logged_model) = report.inputs, _replayed(report, log, redactor)
         scenarios, models = [*scenarios, replayed], models or ([logged_model] if logged_model else [])
         what = f"{len(replayed.history)} messages from {log} (redaction: {settings.redact})"
         shared.say(f"{'Would send' if dry_run else 'Sending'} {what} to {endpoint.shown}")
@@ -100,7 +100,7 @@ def probe(
         shared.emit({"endpoint": endpoint.shown, "requests": requests})
         return
 
-    inputs.add(config, log)
+    inputs.add(config)
     if html:
         inputs.check(html)  # before any request is paid for
     plan = Plan(endpoint, models, scenarios, api, rounds, trials, timeout, concurrency, max_tokens)

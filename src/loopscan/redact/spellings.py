@@ -10,11 +10,12 @@ HINTS = '"-', "'-", "\\u", "\\033", "\\x1b", "&quot;", "&#", "%22"
 """Text that holds none of these is plain already."""
 
 _SPELLED = (
+    r"(?=[\\\"'`&%])(?:"  # spares most bytes the alternatives
     rf"(?P<gap>{QUOTE},(?:\s|\\n){{0,40}}+(?:{QUOTE}args{QUOTE}: ?\[(?:\s|\\n){{0,40}}+)?{QUOTE})"
     r"|(?P<colour>\\{1,4}(?:u001[bB]|033|x1b)\[[\d;]{0,12}m)"
     r"|\\{1,4}(?P<escape>u(?![dD][89a-fA-F])[0-9a-fA-F]{4})"
     r"|(?P<entity>&(?:quot|#3[49]|#x2[27]);)"
-    r"|%(?:2[027C]|3[AD]|7[BD])"
+    r"|%(?:2[027C]|3[AD]|7[BD]))"
 )
 
 
