@@ -57,9 +57,6 @@ class SessionBuilder:
         if self._leading:  # the log goes on in good order, so only its top was cut off, as by `tail`
             leading, self._leading = set(self._leading), []
             self.session.unread = [each for each in self.session.unread if each not in leading]
-        return self._add(turn)
-
-    def _add(self, turn: Turn) -> Turn:
         run = self._run or self.prompt(turn.at, turn.time, NOTHING)
         self._step = turn.step = self._step + 1
         run.turns.append(turn)
@@ -99,7 +96,9 @@ class SessionBuilder:
                 self._note_missing_call(at, id)
             if not name:
                 return None
-            turn = self.last_turn or self._add(Turn(self.origin, at, time, stop="tools"))
+            leading, self._leading = self._leading, []  # a turn that stands in for a lost one excuses nothing
+            turn = self.last_turn or self.turn(Turn(self.origin, at, time, stop="tools"))
+            self._leading = leading
             call = self.call(turn, at, name, id, NOTHING)
             self._waiting.pop(id, None)
         elif self._behind and (queue := self._behind.get(id)):

@@ -55,6 +55,7 @@ def discover(given: Sequence[str | Piped]) -> Discovery:
         for unit in units:
             if all(file.path in sides for file in unit.files):  # `sessions/*` names the index too
                 unit.named, unit.is_side = False, True
+        walk.found.passed_over = [each for each in walk.found.passed_over if each.source not in sides]
     return walk.found
 
 

@@ -70,6 +70,8 @@ class Format:
     """The harness only adds lines to a log, so a growing one can be followed without reading it again."""
     reports_foreign: bool = False
     """Its reader reports the turns of any other format that was joined to a log, so they need not be looked for."""
+    explains: str = ""
+    """For a server's log: the id of the format whose findings it gives the causes of."""
     only_named: bool = False
     """It repeats what other logs hold, as an export does, so it is read only if the user names the file."""
     variants: Mapping[str, str] = field(default_factory=dict)

@@ -156,10 +156,10 @@ class UnitReader:
         sides = {side for blob in members for side in side_files(blob.source)}
         for blob in members:
             try:
-                if is_never_a_log(blob.source):
-                    self._pass_over(blob.source, BY_NAME)
-                else:
+                if not is_never_a_log(blob.source):
                     self._open_plain(blob, "no log" if blob.source in sides else "anything")
+                elif blob.source not in sides:
+                    self._pass_over(blob.source, BY_NAME)
             except Exception as error:
                 self._fail(blob.source, error)
 
@@ -169,7 +169,8 @@ class UnitReader:
             return
         logs = logs_in_text(blob, expected, self.problems)
         if not logs:
-            self._pass_over(blob.source, "no agent log")
+            if expected != "no log":  # a side file is read along with its log
+                self._pass_over(blob.source, "no agent log")
         elif logs[0][0].only_named and expected != "a log" and not self._unit.share:
             self._pass_over(blob.source, f"{logs[0][0].label}, which is read only if it is named")
         else:

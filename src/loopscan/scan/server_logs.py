@@ -3,6 +3,7 @@
 The log names no response, so the two are matched by what went wrong and when.
 """
 
+from loopscan.ingest.registry import formats
 from loopscan.model.findings import Finding, Quote
 from loopscan.model.payloads import epoch
 from loopscan.model.summaries import SessionResult
@@ -11,10 +12,12 @@ _LONGEST_RESPONSE_SECONDS = 900
 
 
 def explain_dumps(results: list[SessionResult]) -> None:
-    logs = [result for result in results if result.summary.format == "ogx-log"]
-    if not logs:
-        return
-    unmatched = [f for result in results if result.summary.format == "responses" for f in result.findings]
+    for format in formats():
+        if format.explains and (logs := [result for result in results if result.summary.format == format.id]):
+            _join(logs, [f for result in results if result.summary.format == format.explains for f in result.findings])
+
+
+def _join(logs: list[SessionResult], unmatched: list[Finding]) -> None:
     for log in logs:
         for logged in list(log.findings):
             fitting = [f for f in unmatched if (f.category, f.tool) == (logged.category, logged.tool)]

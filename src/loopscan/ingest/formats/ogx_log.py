@@ -83,4 +83,5 @@ FORMAT = Format(
     reader=at_once(read),
     harness=HARNESS,
     carries_any_harness=True,
+    explains="responses",
 )
