@@ -84,7 +84,7 @@ class _Walk:
         self.found = Discovery()
         self.units: dict[str, Unit] = {}
         self._seen: set[tuple[int, int]] = set()
-        self._unopened: dict[tuple[int, int], File] = {}
+        self._unopened: dict[object, File] = {}
 
     def fail(self, path: str, error: Exception) -> None:
         self.found.problems.append(Problem(storable(path), None, getattr(error, "strerror", None) or str(error)))
@@ -113,9 +113,9 @@ class _Walk:
         self.units[name] = Unit([File(name, len(data), "")], [], True, data)
 
     def _add_file(self, path: str, named: bool) -> None:
-        stat, base = os.stat(path), _base_of(path)
+        file = local_file(path, stat := os.stat(path), _base_of(path))
         if not self._is_new(stat):  # a folder holds it too
-            if (known := self._unopened.pop((stat.st_dev, stat.st_ino), None)) is None:
+            if (known := self._unopened.pop((file.size, file.state), None)) is None:
                 if named and (unit := self.units.get(_place(path)[0])):
                     unit.named = True
                 return
@@ -123,7 +123,7 @@ class _Walk:
         key, places = _place(path)
         places[-1] = os.path.realpath(path) + "-wal" if os.path.islink(path) else places[-1]
         sides = [local_file(side, os.stat(side), _base_of(side)) for side in places if os.path.isfile(side)]
-        self._group(key, local_file(path, stat, base), sides).named = named
+        self._group(key, file, sides).named = named
 
     def _is_new(self, stat: os.stat_result) -> bool:
         """False for a link to something already seen, which also ends link cycles."""
@@ -147,6 +147,7 @@ class _Walk:
         for file in files:
             if not named and is_never_a_log(file.path):
                 self._pass_over(file.path, BY_NAME)
+                self._unopened[file.size, file.state] = file
             else:
                 key, sides = _place(file.path)
                 self._group(key, file, [by_path[side] for side in sides if side in by_path]).named = named
@@ -174,8 +175,6 @@ class _Walk:
                 if S_ISREG(stat.st_mode):
                     if self._is_new(stat):
                         files.append(local_file(entry.path.replace(os.sep, "/"), stat, base))
-                        if is_never_a_log(entry.path):
-                            self._unopened[stat.st_dev, stat.st_ino] = files[-1]
                 elif not S_ISDIR(stat.st_mode):
                     self._pass_over(entry.path, "a pipe, socket or device")
                 elif entry.name in _SKIPPED_FOLDERS:

@@ -71,6 +71,7 @@ class Document:
         "records",
         "refused",
         "size",
+        "stored",
     )
 
     def __init__(self, origin: Origin, records: Callable[[], Records], size: int, problems: list[Problem]) -> None:
@@ -82,6 +83,8 @@ class Document:
         """For JSON lines: the same records, many at a time."""
         self.lines: Blob | None = None
         """For JSON lines: their bytes."""
+        self.stored: Callable[[], Iterable[object]] | None = None
+        """For a database: the rows that the records are made from, if those are cheaper. They tell of a change."""
         self.hints: Json = {}
         """What the container knows beyond the records, such as a database's session id."""
         self.proof: Json = {}

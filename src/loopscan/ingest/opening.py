@@ -26,6 +26,8 @@ def logs_in_text(blob: Blob, expected: Expected, problems: list[Problem]) -> lis
     data = blob.data
     if expected == "a log" and is_table(data[:4096]):
         data = as_json_lines(data[:])
+    if expected != "no log" and bytes(8) in data[:_BINARY_WITHIN] and b"CREATE TABLE" in data[:_HEAD_BYTES]:
+        raise NotALog("unreadable SQLite database (its header is damaged)")
     data = with_line_feeds(as_utf8(data))
     if data is not blob.data:
         blob = Blob(blob.source, data, first_line=blob.first_line)
@@ -49,8 +51,6 @@ def _in_any_form(blob: Blob, document: Document | None, expected: Expected, prob
     has_turns = holds_a_turn(blob.data, tuple(sign for format in formats() for sign in format.signs))
     # A crash, or truncation under a writer, leaves zeros in a log.
     if b"\0" in head[:_BINARY_WITHIN] and not (has_turns and _is_text(head[:_BINARY_WITHIN].replace(b"\0", b""))):
-        if expected != "no log" and b"CREATE TABLE" in head:
-            raise NotALog("unreadable SQLite database (its header is damaged)")
         if must_be_log:
             raise NotALog(f"this is binary data. {WHERE_FORMATS_ARE_LISTED}")
         return []

@@ -86,6 +86,8 @@ class UnitReader:
         for format in sorted(by_format, key=rank_of) if len(by_format) > 1 else list(by_format):
             documents = by_format.pop(format)
             try:
+                for document in documents:
+                    document.proof = document.proof or next(document.head(), {})
                 for group in format.groups(documents, self._context):
                     yield from self._read_group(format, group, may_untangle)
             except Exception as error:
@@ -194,11 +196,10 @@ class UnitReader:
     def _add_stored(self, stored: "StoredSessions", session: str) -> None:
         for format, document in stored.logs_of(session, self.problems):
             if self._digest:
-                records = list(document.records())
-                document = document.part(records)
+                if document.stored is None:
+                    document = document.part(list(document.records()))
                 self._digest.update(orjson.dumps(document.hints, default=repr, option=orjson.OPT_NON_STR_KEYS))
-                self._digest.update(msgpack.encode(records))
-            document.proof = next(document.head(), {})
+                self._digest.update(msgpack.encode(list((document.stored or document.records)())))
             self.logs.append((format, document))
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from typing import IO, Any
@@ -13,10 +14,10 @@ from loopscan.ingest import limits
 from loopscan.ingest.containers.window import Data, Window, stream_of
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-_ZIP = b"PK\x03\x04"
+_ZIP, _ZSTD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
 _COMPRESSORS = {
     b"\x1f\x8b": "gzip",
-    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    _ZSTD: "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
     b"\xfd7zXZ\0": "lzma",
     b"BZh": "bz2",
 }
@@ -123,6 +124,12 @@ def as_bytes(value: Any) -> bytes:
 
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
+    if data.startswith(_ZSTD):  # a store has millions of these, and opening each as a stream takes five times as long
+        zstd = _module(_COMPRESSORS[_ZSTD])
+        with suppress(zstd.ZstdError):
+            value: bytes = (frame := zstd.ZstdDecompressor()).decompress(data, limits.IN_MEMORY_BYTES)
+            if frame.eof and not frame.unused_data and not is_packed(value):
+                return value
     for blob in Unpacker().unpack(Blob("", data)):
         if not isinstance(blob, Blob):
             raise blob[1]

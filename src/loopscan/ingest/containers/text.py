@@ -24,9 +24,18 @@ _BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
 # An array must open with an object or a line break, which "[INFO] ..." and "[2026-...]" do not.
 _OPENING = re.compile(rb'^[ \t]{0,64}(?:(\{\s{0,64}["}]|\[\s{0,64}[{\[\]])|data: ?\{|(?:http_)?interactions:)', re.M)
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
+_HAR = re.compile(rb'\{\s{0,64}"log"\s{0,9}:\s{0,9}\{')
 _WHOLE = msgspec.json.Decoder(msgspec.Raw)
 
 _encoding = lru_cache(maxsize=64)(json.detect_encoding)
+
+
+class _HarLog(msgspec.Struct):
+    entries: list[msgspec.Raw]
+
+
+class _Har(msgspec.Struct):
+    log: _HarLog
 
 
 def as_utf8(data: Data) -> Data:
@@ -75,6 +84,8 @@ def read_structured(blob: Blob, problems: list[Problem]) -> Document | None:
     if start and (b"{" in (banner := head[:start]) or b"}" in banner or b"\0" in banner or is_part_of_a_log(banner)):
         return None
     line = blob.first_line + head.count(b"\n", 0, start)
+    if _HAR.match(head, start) and (entries := _har_entries(memoryview(data[:])[start:])):
+        return of_items(source, entries, len(data), problems)
     is_array = opening[1].startswith(b"[")
     if not is_array and _is_one_record_a_line(head, start):
         return read_lines(Blob(source, part_of(data, start, len(data)), first_line=line) if start else blob, problems)
@@ -86,6 +97,14 @@ def read_structured(blob: Blob, problems: list[Problem]) -> Document | None:
     except (ValueError, RecursionError):
         return None
     return Document(Origin(source), value.copy, len(data), problems)
+
+
+def _har_entries(whole: memoryview) -> list[Buffer]:
+    """Each is a record, so that findings can name it and the file is never parsed whole."""
+    try:
+        return [memoryview(entry) for entry in msgspec.json.decode(whole, type=_Har).log.entries]
+    except (ValueError, RecursionError):
+        return []
 
 
 def server_sent_events(data: Data) -> Iterator[tuple[int, Buffer]]:

@@ -30,12 +30,19 @@ def _documents(database: "Database") -> Iterator[Document]:
 def _transcripts(database: "Database") -> Iterator[Document]:
     for (session,) in list(database.select("transcript_events", "session_id", "GROUP BY session_id")):
         # The live rows outrank any archived copy of the session.
-        yield database.document(session, partial(_events, database, session), 1 << 62)
+        document = database.document(session, partial(_events, database, session), 1 << 62)
+        document.stored = partial(_rows, database, session)
+        yield document
+
+
+def _rows(database: "Database", session: Any) -> Iterator[Any]:
+    return database.select(
+        "transcript_events", "seq event_json event_zstd", "WHERE session_id = ? ORDER BY seq", session
+    )
 
 
 def _events(database: "Database", session: Any) -> Records:
-    rest = "WHERE session_id = ? ORDER BY seq"
-    for seq, text, packed in database.select("transcript_events", "seq event_json event_zstd", rest, session):
+    for seq, text, packed in _rows(database, session):
         try:
             yield seq, as_bytes(text) if packed is None else unpack_value(as_bytes(packed))
         except Unreadable:
