@@ -37,11 +37,16 @@ def detect(case: Case) -> Iterator[Incident]:
 
 
 def _streaks(case: Case) -> Iterator[list[_Reply]]:
-    """A call is work done, so it starts the count again. A failed request is no reply."""
+    """A call, or the one reply to a schedule, is work done and starts the count again. A failed request is no reply."""
     needed, session = case.settings.thresholds.repeat, case.session
     if len(case.replies) < needed:
         return
-    for is_reply, group in groupby(session.turns, lambda turn: not turn.calls):
+    routine = {
+        run.turns[0].step
+        for run, by in zip(session.runs, case.triggers, strict=True)
+        if by == "schedule" and len(run.turns) == 1
+    }
+    for is_reply, group in groupby(session.turns, lambda turn: not (turn.calls or turn.step in routine)):
         turns = [turn for turn in group if not turn.error and turn.step not in case.claimed] if is_reply else []
         if len(turns) >= needed:
             yield [_reply(turn, case) for turn in turns]

@@ -24,9 +24,10 @@ _SHAPES = (
     r"\d{1,9}\.\d{1,9} s\b",
     r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
     r"0x[0-9a-f]{8,16}\b",
+    r"(?=[a-z0-9]*+[A-Z])(?=[A-Z0-9]*+[a-z])[a-zA-Z0-9]{16,32}\b",  # a random name
     r"\d\d:\d\d<[^\]]{1,40}",  # a progress bar's clock and rate
 )
-_SHAPED = re.compile(rf"(?=[0-9a-fA-F][0-9a-fA-F]{{7}}|\d)(?:(?<![0-9a-zA-Z])|(?<=\\n))(?:{'|'.join(_SHAPES)})")
+_SHAPED = re.compile(rf"(?<![0-9a-zA-Z])(?=[a-zA-Z]{{0,15}}+\d|[a-fA-F]{{8}}-)(?:{'|'.join(_SHAPES)})")
 # Each starts with a plain letter, which lets the search skip ahead.
 _COUNTED = re.compile(
     r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|ttempt|try|Try|teration|_count|token count|Out)"
@@ -35,7 +36,6 @@ _COUNTED = re.compile(
 _NAMED = re.compile(
     r"_(?:(?<=req_)|(?<=call_)|(?<=msg_)|(?<=toolu_))\w{6,60}|/tmp[a-z0-9_.]\w{7,10}\b|\((?:session|id)\W{1,7}[\w.:-]{1,64}"
 )
-_RANDOM = re.compile(r"(?<![a-zA-Z0-9])(?=[a-zA-Z0-9]{16,32}\b)(?=[a-z0-9]*[A-Z])(?=[A-Z0-9]*[a-z])[a-zA-Z]*\d\w*")
 _ID_LABEL = re.compile(
     r"(?:[iI][dD])(?i:(?<=request.id)|(?<=requestid)|(?<=chunk.id)|(?<=trace.id)|(?<=traceid)|(?<=span.id)|(?<=run.id)"
     r"|(?<=runid)|(?<=correlation.id)|(?<=message.id)|(?<=messageid)|(?<=approval.id)|(?<=call.id)|(?<=log.id))"
@@ -43,9 +43,8 @@ _ID_LABEL = re.compile(
 )
 _LOWER_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
 _DIGITS_AS_ZERO = _LOWER_WORDS.translate(bytes.maketrans(digits.encode(), b"0" * 10))
-_LINE_END = re.compile(r"\n|\\n|, ?(?=\")")
 IN_NUMBERS = f"{hexdigits}.".encode()
-_ENDS = 700
+_ENDS = 500
 """So much of each end of a text is looked at closely."""
 _MOST_WORDS = 128
 
@@ -59,8 +58,7 @@ def without_notes(text: str) -> str:
 
 def steady(text: str) -> str:
     """The two ends of a text, with ids, clocks and durations masked."""
-    unnamed = _RANDOM.sub("#", _without_named_ids(_ends_of(text)))
-    return _COUNTED.sub("#", _SHAPED.sub("#", unnamed))
+    return _COUNTED.sub("#", _SHAPED.sub("#", _without_named_ids(_ends_of(text))))
 
 
 def without_numbers(text: str) -> str:
@@ -71,7 +69,7 @@ def without_numbers(text: str) -> str:
 
 def fingerprint(masked: str, whole: str) -> int:
     """Equal for texts with the same lines, in any order and however often."""
-    lines = sorted(set(map(str.strip, _LINE_END.split(masked))))
+    lines = sorted(set(map(str.strip, masked.replace(',"', '\n"').replace(', "', '\n"').split("\n"))))
     middle = whole[_ENDS:-_ENDS].encode(errors="replace")
     if middle and masked != _ends_of(whole):  # where the ends hold clocks or ids, so will the rest
         middle = middle.translate(None, IN_NUMBERS)
@@ -94,7 +92,8 @@ def similarity(one: frozenset[int], other: frozenset[int]) -> float:
 
 
 def _ends_of(text: str) -> str:
-    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+    ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+    return ends.replace("\\n", "\n")  # many results are JSON with the text inside
 
 
 def _without_named_ids(text: str) -> str:
