@@ -20,7 +20,7 @@ def recognises(record: Json) -> bool:
 
 
 def _trajectories(record: Json) -> Iterator[Trajectory]:
-    if not isinstance(record.get("messages"), list):
+    if not (recognises(record) and isinstance(record["messages"], list)):
         return
     items = [item for place, message in enumerate(objects(record["messages"])) for item in _items(message, place)]
     stats, source = obj(record.get("stats")), string(record.get("source"))

@@ -41,6 +41,7 @@ HARNESS = Harness(
 )
 
 _RECORDS = {"eval", "plan"}, {"id", "epoch", "target"}, {"scorer", "samples"}
+_HEADERS = "header.json", "_journal/start.json"
 _BUDGETS: dict[str, BudgetKind] = {
     **dict.fromkeys(("message", "turn"), "steps"),
     **dict.fromkeys(("time", "working"), "time"),
@@ -57,7 +58,9 @@ def recognises(record: Json) -> bool:
 def _holding_samples(documents: list[Document], context: Context) -> Iterable[list[Document]]:
     def holds_samples(document: Document) -> bool:
         first = document.proof
-        return bool(first.get("samples")) if "eval" in first else "messages" in first or "output" in first
+        if "eval" in first:  # outside an archive, a log that lacks its samples is not to pass as clean
+            return not document.origin.source.endswith(_HEADERS)
+        return "messages" in first or "output" in first
 
     return filter(None, [list(filter(holds_samples, documents))])
 
