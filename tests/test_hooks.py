@@ -133,6 +133,12 @@ def test_calls_of_one_message_are_not_blocked_though_they_run_one_by_one():
     assert shape(send(BEFORE)) == denial("Refused")
 
 
+def test_an_ending_after_a_failed_call_is_repeated_at_its_batch():
+    uses = [AFTER | {"tool_input": {"command": letter * 3}, "error": "Error: token revoked"} for letter in "abcdefghi"]
+    assert [send(use) for use in uses][-1]["continue"] is False
+    assert send(uses[-1] | {"hook_event_name": "PostToolBatch", "tool_calls": uses[-1:]})["continue"] is False
+
+
 def test_codex_calls_with_no_event_afterwards_add_up():
     answers = [shape(send(EVENTS["codex"][0], "codex")) for _ in range(12)]
     assert answers.index(context("PreToolUse")) < answers.index(denial("Refused"))

@@ -218,6 +218,7 @@ def told_while_writing(pieces):
     for piece in pieces:
         append(file, piece)
         found += [watcher.see(session, is_backlog=False) for session in follower.poll()]
+    assert watcher.problems == []
     return [(f.kind, f.first_call) for results in filter(None, found) for f in results.findings]
 
 

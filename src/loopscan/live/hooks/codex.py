@@ -23,7 +23,7 @@ def _read(event: Json) -> Event | None:
         return None
     calls = [live_call(event["tool_name"], event.get("tool_input"))] if stage in ("before", "after") else []
     if stage == "after":
-        calls[0].result, calls[0].status, calls[0].exit_code = outcome_of(Raw(canonical(event["tool_response"])))
+        calls[0].result, calls[0].status, calls[0].exit_code = outcome_of(Raw(canonical(event.get("tool_response"))))
     return Event(stage, event["session_id"], string(event.get("agent_id")), string(event.get("turn_id")), calls)
 
 

@@ -37,14 +37,17 @@ def _judge(event: Event, policy: Policy, state: State, protocol: Protocol) -> li
         policy.begin(len(calls))
         rulings = [(call, policy.after(call)) for call in calls]
         policy.end_turn()
-        return rulings
+        endings, state.endings = state.endings, {}
+        return rulings + [(call, endings.get(digest(call.id))) for call in event.calls]
     [call] = event.calls
     key = digest(call.name + text_of(call.arguments))
     was_awaited = key in state.awaited
     state.awaited = [each for each in state.awaited if each != key]
     if event.stage == "after":
         state.judged.append(digest(call.id))
-        return [(call, policy.after(call))]
+        if (ruling := policy.after(call)) and ruling.action == "end":
+            state.endings = {digest(call.id): ruling}
+        return [(call, ruling)]
     # That the same call comes again shows that the last one is over, though no event said so.
     earlier = policy.after(call) if was_awaited else None
     if ruling := None if earlier else policy.before(call):

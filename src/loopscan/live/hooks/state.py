@@ -11,7 +11,7 @@ from msgspec import Struct, field, msgpack
 
 from loopscan.detect.loops.noise import digest
 from loopscan.ingest.locations import folder
-from loopscan.live.policy import Memory
+from loopscan.live.policy import Memory, Ruling
 from loopscan.version import __version__
 
 _LOCK_SECONDS = 1.0
@@ -26,6 +26,8 @@ class State(Struct):
     """The ids of the calls that a batch will show again."""
     awaited: list[int] = []
     """The calls that began and got no event afterwards."""
+    endings: dict[int, Ruling] = {}
+    """By the call's id, to be said again at its batch: after a failed call, Claude Code ignores the order to stop."""
     version: str = __version__
 
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 
 from loopscan.errors import LoopscanError
-from loopscan.ingest.read import describe
 from loopscan.live.watch.watcher import LIVE_SECONDS, Watcher
 from loopscan.model.problems import Problem
 from loopscan.model.results import Results
@@ -27,15 +26,13 @@ def news(paths: Sequence[str], watcher: Watcher, from_start: bool) -> Iterator[R
         for session in follower.poll():
             is_old = session.source in follower.skipped or (is_first and os.path.isfile(session.source))
             woken.add(session.source)
-            try:
-                if found := watcher.see(session, is_backlog=is_old and not from_start):
-                    yield found
-            except Exception as error:  # one session's fault must not end the watch on the others
-                yield Problem(session.source, None, describe(error))
+            if found := watcher.see(session, is_backlog=is_old and not from_start):
+                yield found
         follower.skipped -= woken
         yield from watcher.due(follower.has_ended)
-        yield from follower.problems
-        follower.problems.clear()
+        for problems in follower.problems, watcher.problems:
+            yield from problems
+            problems.clear()
         yield None
         if follower.has_ended:
             return

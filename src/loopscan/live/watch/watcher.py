@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from loopscan.analytics.selection import dismiss
@@ -10,11 +11,12 @@ from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in, is_shown
 from loopscan.explain.findings import explained
 from loopscan.explain.summary import summarise
+from loopscan.ingest.read import describe
 from loopscan.live.watch.recent import since
 from loopscan.model.events import Call, Event, Session
 from loopscan.model.findings import SEVERITY_RANK, Finding
 from loopscan.model.payloads import epoch
-from loopscan.model.problems import FileCounts
+from loopscan.model.problems import FileCounts, Problem
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult, SessionSummary
@@ -50,13 +52,21 @@ class Watched:
 class Watcher:
     def __init__(self, settings: Settings, severity: str) -> None:
         self._settings, self._least = settings, SEVERITY_RANK[severity]
-        self._redactor, self._began = Redactor(settings.redact), time.time()
+        self._redactor = Redactor(settings.redact)
+        self._began = time.time() - time.process_time()  # what is written while the command starts up is news
         self._told_by_id: dict[str, set[int]] = {}
         self._waiting: dict[tuple[str, str], Watched] = {}
+        self._failed: set[str] = set()
+        self.problems: list[Problem] = []
         self.sessions: dict[tuple[str, str], Watched] = {}
 
     def see(self, session: Session, is_backlog: bool) -> Results | None:
         """A session is new or has grown. Of a backlog, only what is still going on is told."""
+        with self._noting_faults(session):
+            return self._see(session, is_backlog)
+        return None
+
+    def _see(self, session: Session, is_backlog: bool) -> Results | None:
         key, now = (session.source, session.id), time.time()
         if (watched := self.sessions.get(key)) is None:
             told = set(self._told_by_id.get(session.id, ()))  # a log that was rotated or copied is no news
@@ -74,9 +84,11 @@ class Watcher:
         """What had to wait. With `is_last`, no more will be written."""
         now = time.time()
         for key, watched in list(self._waiting.items()):
-            is_due = is_last or now >= watched.due_at
-            if watched.session and is_due and (found := self._examine(watched, watched.session, False, is_last)):
-                yield found
+            if watched.session and (is_last or now >= watched.due_at):
+                found, watched.due_at = None, math.inf
+                with self._noting_faults(watched.session):
+                    found = self._examine(watched, watched.session, False, is_last)
+                yield from filter(None, [found])
             if watched.due_at == math.inf and now - watched.grew_at > LIVE_SECONDS:
                 watched.session = None
                 del self._waiting[key]
@@ -85,6 +97,16 @@ class Watcher:
         """The latest first."""
         recent = (each for each in self._waiting.values() if time.time() - each.grew_at <= LIVE_SECONDS)
         return sorted(recent, key=lambda each: -each.grew_at)
+
+    @contextmanager
+    def _noting_faults(self, session: Session) -> Iterator[None]:
+        """One session's fault must not end the watch on the others."""
+        try:
+            yield
+        except Exception as error:
+            if session.source not in self._failed:
+                self._failed.add(session.source)
+                self.problems.append(Problem(session.source, None, describe(error)))
 
     def _may_have_news(self, watched: Watched, session: Session) -> bool:
         if not _RECENT_TURNS < watched.turns <= len(session.turns):
