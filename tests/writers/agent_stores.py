@@ -150,7 +150,7 @@ def goose_messages(story, session="s1"):
 
 def goose_session(story):
     used = dict(zip(("accumulated_input_tokens", "accumulated_output_tokens"), totals(story), strict=True))
-    return {"id": "20260302_1", "working_dir": "/srv", "message_count": len(story), **used}
+    return {"id": "20260302_1", "working_dir": "/srv", "message_count": len(story), "total_tokens": None, **used}
 
 
 def goose_database(story):

@@ -93,7 +93,8 @@ class _Reader(TranscriptReader):
             if not chat.builder.is_waiting(string(id)) and string(id) not in self._run_by_user:
                 chat.call(at, time, string(data.get("toolName")), string(id), as_arguments(data.get("arguments")))
         elif kind == "tool.execution_complete":
-            if string(id) not in self._run_by_user and not data.get("isUserRequested"):
+            is_recorded = "result" in data or not data.get("success")  # VS Code's transcripts keep only the flag
+            if is_recorded and string(id) not in self._run_by_user and not data.get("isUserRequested"):
                 chat.answer(at, time, string(id), _outcome(data))
         elif kind == "tool.user_requested":
             self._run_by_user.add(string(id))

@@ -26,6 +26,7 @@ _KNOWN_BLOCKS = ("text", "tool_use", "tool_result", "thinking", "image")
 
 def _recognises(record: Json) -> bool:
     is_message = record.get("role") in ("user", "assistant") and "type" not in record
+    is_message = is_message and dig(record, "message", "role") is None
     return (is_message and isinstance(dig(record, "message", "content"), list)) or (
         record.get("plain_text") == "<user_query>"
     )

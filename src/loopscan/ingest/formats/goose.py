@@ -72,7 +72,7 @@ _ERROR_REPLY = (
 
 
 def _is_session(record: Json) -> bool:
-    return "working_dir" in record and "message_count" in record
+    return record.keys() >= {"working_dir", "message_count", "total_tokens"} and "messages" not in record
 
 
 def _recognises(record: Json) -> bool:
@@ -184,7 +184,7 @@ def _messages(database: "Database", session: Any) -> Records:
     columns = "id role created_timestamp content_json metadata_json"
     for id, role, created, *json in database.select("messages", columns, "WHERE session_id = ? ORDER BY id", session):
         fields = (canonical(str(role)), canonical(stamp_of(created)), *(as_bytes(each or None) for each in json))
-        yield id, b'{"role":%s,"created":%s,"content":%s,"metadata":%s}' % fields
+        yield count(id), b'{"role":%s,"created":%s,"content":%s,"metadata":%s}' % fields
 
 
 def _locations() -> dict[Path, tuple[str, ...]]:

@@ -38,7 +38,7 @@ ROO_HARNESS = replace(
     HARNESS,
     remedies={
         "guard": "Keep the provider profile's Error & Repetition Limit above 0.",
-        "cap": "Set Max Requests or Max Cost in the auto-approve settings.",
+        "cap": "Set Max Count or Max Cost in the auto-approve settings.",
         "context": "Lower the threshold for context condensing, or hand large pieces of work to a subtask.",
     },
 )

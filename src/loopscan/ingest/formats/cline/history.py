@@ -4,14 +4,16 @@ Even a call in a block may be answered by labelled text. Usage and errors come f
 """
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable
 from itertools import accumulate
 
+from loopscan.ingest.formats.api.calls import arguments_of
 from loopscan.ingest.formats.api.text_actions import tool_tags
 from loopscan.ingest.formats.api.usage import added
 from loopscan.ingest.formats.cline.harness import HARNESS
 from loopscan.ingest.formats.cline.requests import read_result, split_request, words_of_person, write_lead
-from loopscan.ingest.formats.cline.rows import METERED_ROWS, details_of, kind_of, usage_of, write_trouble
+from loopscan.ingest.formats.cline.rows import METERED_ROWS, Panel, details_of, kind_of, usage_of, write_trouble
 from loopscan.ingest.formats.transcripts import Transcript
 from loopscan.model.events import Call, Usage
 from loopscan.model.payloads import (
@@ -48,9 +50,8 @@ def text_in(message: Json) -> str:
 def write_history(
     chat: Transcript, messages: list[tuple[int, Json]], rows: list[Json], unknown: Callable[[int, Json], None]
 ) -> None:
-    placed, calls = _placed(rows, [message for _, message in messages]), list[Call]()
-    usage, due = None, 0
-    for index, (at, message) in enumerate([*messages, (messages[-1][0], {"role": "assistant"})]):
+    placed, calls = deque(_placed(rows, [message for _, message in messages])), list[Call]()
+    for index, (at, message) in enumerate(messages):
         time = stamp_of(message.get("ts"))
         if message.get("role") == "user":
             _write_user(chat, at, time, message, calls)
@@ -59,19 +60,33 @@ def write_history(
         elif message.get("isSummary"):
             chat.builder.marker(at, time, "compaction")
         else:
-            while due < len(placed) and placed[due][0] < index:
-                row, due = placed[due][1], due + 1
-                write_trouble(chat, at, row)
-                if kind_of(row) == "api_req_started":
-                    usage, time = usage_of(details_of(row)), time or stamp_of(row.get("ts"))
-            if index < len(messages):
-                following = messages[index + 1][1] if index + 1 < len(messages) else {}
-                calls, usage = _write_response(chat, at, time, message, following, usage or _metrics(message)), None
-                for block in blocks_of(message):
-                    if block.get("type") not in _KNOWN_BLOCKS:
-                        unknown(at, block)
+            request: Json = {}
+            while placed and placed[0][0] < index:
+                write_trouble(chat, at, row := placed.popleft()[1])
+                request = row if kind_of(row) == "api_req_started" else request
+            following = messages[index + 1][1] if index + 1 < len(messages) else {}
+            usage = usage_of(details_of(request)) or _metrics(message)
+            calls = _write_response(chat, at, time or stamp_of(request.get("ts")), message, following, usage)
+            for block in blocks_of(message):
+                if block.get("type") not in _KNOWN_BLOCKS:
+                    unknown(at, block)
+    _write_ending(chat, messages[-1][0], [row for _, row in placed], unknown)
     metered = [usage for row in rows if kind_of(row) in METERED_ROWS and (usage := usage_of(details_of(row)))]
     chat.session.total = added(metered) if metered else None
+
+
+def _write_ending(chat: Transcript, at: int, rows: list[Json], unknown: Callable[[int, Json], None]) -> None:
+    """The CLI can exit before the last response reaches the history. Then only the panel has it."""
+    panel = None
+    for row in rows:
+        if panel:
+            panel.read(at, row)
+            continue
+        write_trouble(chat, at, row)
+        if kind_of(row) == "api_req_started" and (usage := usage_of(details_of(row))):
+            chat.end_turn()
+            chat.turn(at, stamp_of(row.get("ts"))).usage = usage
+            panel = Panel(chat, unknown)
 
 
 def _placed(rows: list[Json], messages: list[Json]) -> list[tuple[int, Json]]:
@@ -102,17 +117,17 @@ def _write_response(
     turn, text, blocks = chat.turn(at, time), text_in(message), blocks_of(message)
     turn.thinking = "".join(string(block.get("thinking")) for block in blocks)
     asked = [
-        (string(b.get("name")), string(b.get("id")), b.get("input")) for b in blocks if b.get("type") == "tool_use"
+        (string(b.get("name")), string(b.get("id")), arguments_of(b)) for b in blocks if b.get("type") == "tool_use"
     ]
     if not asked and (actions := tool_tags(text)):
         # A tag that names no tool is only text to Cline.
         answered = {result.tool for result in split_request(text_in(following))[1]}
         actions = [action for action in actions if action.name in HARNESS.tools or action.name in answered]
-        asked = [(action.name, f"{turn.step}.{n}", action.arguments) for n, action in enumerate(actions)]
+        asked = [(action.name, f"{turn.step}.{n}", as_arguments(action.arguments)) for n, action in enumerate(actions)]
         text = text[: actions[0].start] if actions else text
     turn.said, turn.usage = "" if text == _NO_REPLY else text.strip(), usage
     turn.stop = "aborted" if text.endswith("[Response interrupted by user]") else None
-    return [chat.call(at, time, name, id, as_arguments(arguments)) for name, id, arguments in asked]
+    return [chat.call(at, time, name, id, arguments) for name, id, arguments in asked]
 
 
 def _write_user(chat: Transcript, at: int, time: Stamp, message: Json, calls: list[Call]) -> None:

@@ -7,9 +7,9 @@ from loopscan.ingest.formats.outcome import Outcome, flagged
 from loopscan.ingest.formats.transcripts import Transcript
 from loopscan.model.payloads import Stamp, obj, parsed, string
 
-_LABEL = r"(?s)(?:\A|\n\n)\[([\w.-]{1,80})(?: (?:for|in|to) (.{0,20000}?))??\] Result:"
+_LABEL = r"(?s)\n\n\[([\w.-]{1,80})(?: (?:for|in|to) (.{0,20000}?))??\] Result:"
 _OWN_TEXT = (
-    r"(?m)^(?:<environment_details>$|\s{0,9}# (?:task_progress|TODO LIST|Todo List \(Optional|Task Progress)"
+    r"\n(?:<environment_details>\n|[ \t]{0,9}# (?:task_progress|TODO LIST|Todo List \(Optional|Task Progress)"
     r"|Tool \[[^\n]{1,400}\] (?:was not executed|has been called \d)|Skipping tool )"
 )
 _PERSON = r"(?s)<(task|feedback|answer|user_message)>\n?(.*?)\n?</\1>"
@@ -29,13 +29,13 @@ class Labelled(NamedTuple):
 
 def split_request(text: str) -> tuple[str, list[Labelled]]:
     """What stands before the first result, and the results."""
-    lead, *fields = re.split(_LABEL, text) if "] Result:" in text else [text]
+    lead, *fields = re.split(_LABEL, "\n\n" + text)
     results = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
     return _cut(lead), [Labelled(tool, (target or "").strip("'"), _cut(body)) for tool, target, body in results]
 
 
 def _cut(text: str) -> str:
-    own = re.search(_OWN_TEXT, text)
+    own = re.search(_OWN_TEXT, text := "\n" + text)
     return (text[: own.start()] if own else text).strip()
 
 

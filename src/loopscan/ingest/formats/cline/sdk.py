@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from loopscan.ingest.formats.api.calls import arguments_of
 from loopscan.ingest.formats.cline.history import blocks_of, text_in
 from loopscan.ingest.formats.outcome import Outcome, flagged
 from loopscan.ingest.formats.transcripts import Transcript, inclusive_usage
 from loopscan.model.payloads import (
     Json,
-    as_arguments,
     dig,
     flatten,
     obj,
@@ -29,7 +29,9 @@ def is_session(record: Json) -> bool:
 def write_message(chat: Transcript, at: int, message: Json, unknown: Callable[[int, Json], None]) -> None:
     time, text, metadata = stamp_of(message.get("ts")), text_in(message), obj(message.get("metadata"))
     blocks = blocks_of(message)
-    if string(metadata.get("kind")).startswith("compaction"):
+    if "content" not in message:
+        unknown(at, message)
+    elif string(metadata.get("kind")).startswith("compaction"):
         chat.builder.marker(at, time, "compaction")
     elif metadata.get("displayRole") == "error":
         chat.failure(at, time, text)
@@ -43,7 +45,7 @@ def write_message(chat: Transcript, at: int, message: Json, unknown: Callable[[i
         chat.prompt(at, time, re.sub(r"^<user_input[^<>]{0,80}>", "", text).removesuffix("</user_input>"))
     for block in blocks:
         if block.get("type") == "tool_use":
-            chat.call(at, time, string(block.get("name")), string(block.get("id")), as_arguments(block.get("input")))
+            chat.call(at, time, string(block.get("name")), string(block.get("id")), arguments_of(block))
         elif block.get("type") == "tool_result":
             chat.answer(
                 at, time, string(block.get("tool_use_id")), _outcome(block.get("content"), block.get("is_error"))

@@ -100,6 +100,7 @@ FORMAT = Format(
         marks=(_HISTORY, _PANEL),
         unit=lambda folder, name: folder + _HISTORY if name in (_HISTORY, _PANEL) else None,
         sides=lambda folder, name: [folder + _METADATA, *([folder + _PANEL] if name == _HISTORY else [])],
+        not_logs=("data/logs/cline.log",),  # it quotes each request that failed
     ),
     harness=HARNESS,
     locations=_locations,

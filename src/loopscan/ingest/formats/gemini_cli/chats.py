@@ -22,7 +22,9 @@ _TOKEN_NAMES = {
     "tool": "toolUsePromptTokenCount",
     "total": "totalTokenCount",
 }
-_MESSAGE_KEYS = frozenset({"content", "displayContent", "thoughts", "tokens", "toolCalls"})
+_MESSAGE_KEYS = frozenset(
+    {"id", "timestamp", "type", "model", "content", "displayContent", "thoughts", "tokens", "toolCalls"}
+)
 _NOT_PROMPTS = ("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up")
 _BATCH_SECONDS = 0.003
 """The calls of one response are stamped together."""
@@ -34,7 +36,7 @@ def _begins(record: Json) -> bool:
 
 
 def _recognises(record: Json) -> bool:
-    messages = objects(record.get("messages"))[:20] if "sessionId" in record else [record]
+    messages = objects(record["messages"][:20]) if isinstance(record.get("messages"), list) else [record]
     return _begins(record) or any(message.get("type") == "gemini" and "id" in message for message in messages)
 
 
@@ -49,7 +51,7 @@ class _Reader(TranscriptReader):
         """The ids of other messages, and of calls."""
 
     def read(self, at: int, record: Json) -> None:
-        if "sessionId" in record or _begins(record):
+        if "sessionId" in record or "messages" in record or record.get("type") == "init":
             self.begin()
             id = string(record.get("sessionId") or record.get("session_id"))
             self._chat = self.transcript(id, record.get("kind") == "subagent")
@@ -70,7 +72,9 @@ class _Reader(TranscriptReader):
     def _message(self, at: int, message: Json) -> None:
         chat = self._chat = self._chat or self.transcript(string(message.get("id")))
         kind, id, time = message.get("type"), string(message.get("id")), stamp_of(message.get("timestamp"))
-        if kind == "gemini":
+        if kind in ("gemini", "qwen"):
+            if kind == "qwen":  # Qwen Code began as a fork, and kept this layout at first
+                chat.session.format = "qwen-code"
             self._response(chat, at, time, id, message)
         elif not id:
             self._stream_event(chat, at, time, message)
@@ -108,10 +112,8 @@ class _Reader(TranscriptReader):
         turn, calls = self._responses[id]
         turn.said = _text(parts) or turn.said
         turn.thinking = "\n".join(string(each.get("description")) for each in objects(message.get("thoughts")))
-        tokens = obj(message.get("tokens"))
-        turn.usage = (
-            read_usage({name: tokens[key] for key, name in _TOKEN_NAMES.items() if key in tokens}) or turn.usage
-        )
+        if turn.usage is None and (tokens := obj(message.get("tokens"))):
+            turn.usage = read_usage({name: tokens.get(key) for key, name in _TOKEN_NAMES.items()})
         for index, entry in enumerate(listed):
             if index == len(calls):
                 calls.append(self._call(chat, at, _turn_of(chat, at, listed, calls) if calls else turn, entry))
@@ -139,7 +141,9 @@ class _Reader(TranscriptReader):
             call = {"id": id, "name": event.get("tool_name"), "args": event.get("parameters")}
             self._call(chat, at, chat.turn(at, time), call)
         elif kind == "tool_result":
-            chat.answer(at, time, id, read_output(error or string(event.get("output")), event.get("status") == "error"))
+            if output := error or string(event.get("output")):  # it has what was shown, which may be nothing
+                chat.answer(at, time, id, read_output(output, event.get("status") == "error"))
+            chat.end_turn()
         elif kind == "error":
             _notice(chat, at, time, string(event.get("message")), event.get("severity") == "error")
         elif kind == "result":

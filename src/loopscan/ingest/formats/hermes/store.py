@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from loopscan.ingest.document import Document, Records
 from loopscan.ingest.format import Store
-from loopscan.model.payloads import Json, canonical
+from loopscan.model.payloads import Json, canonical, count
 
 if TYPE_CHECKING:
     from loopscan.ingest.containers.sqlite import Database
@@ -30,7 +30,7 @@ def _documents(database: "Database") -> Iterator[Document]:
 
 def _messages(database: "Database", session: Any) -> Records:
     for id, *row in database.select("messages", f"id {_MESSAGE}", "WHERE session_id = ? ORDER BY id", session):
-        yield id, canonical(_fields(_MESSAGE, row))
+        yield count(id), canonical(_fields(_MESSAGE, row))
 
 
 def _fields(names: str, row: Any) -> Json:

@@ -48,7 +48,7 @@ class _Reader(TranscriptReader):
             self.begin()
         chat = self.transcript(self._id, self._is_subagent)
         kind, time = string(record.get("type")), stamp_of(record.get("time"))
-        if kind == "context.append_loop_event":
+        if kind == "context.append_loop_event" and "event" in record:
             self._step_event(chat, at, time, obj(record.get("event")))
         elif kind == "usage.record":
             usage = read_usage(obj(record.get("usage")))

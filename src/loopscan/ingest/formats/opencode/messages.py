@@ -48,12 +48,12 @@ def write_response(chat: Transcript, at: int, info: Json, parts: list[Json], unk
             turn, time = None, None
         elif kind == "retry":
             chat.failure(at, stamp_of(dig(part, "time", "created")), _error_text(obj(part.get("error"))))
-        elif kind in ("text", "reasoning", "tool", "step-finish"):
+        elif kind in ("text", "reasoning", "step-finish") or (kind == "tool" and "input" in obj(part.get("state"))):
             turn = turn or chat.turn(at, time or _times(part)[0])
             is_finished |= kind == "step-finish"
             _write_part(chat, at, turn, kind, part)
         elif kind not in _BOOKKEEPING and kind != "step-start":
-            unknown(part)
+            unknown(part | {"type": "tool"} if "state" in part else part)
     if not is_finished and (turn or info.get("finish")):
         _finish(turn or chat.turn(at, time), info)
     if info.get("error"):
