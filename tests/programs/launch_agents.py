@@ -1,19 +1,16 @@
 """Runs further real agents against the scripted model, as `launch` does. Each leaves its log in its default place."""
 
 import json
-from pathlib import Path
 
 from programs.launch import KEY, PROMPT, add_settings, run
 
 
 def qwen_code(model, home, *options):
-    """Its own loop detector is off."""
     settings = {
         "security": {"auth": {"selectedType": "openai"}},
         "general": {"enableAutoUpdate": False},
         "privacy": {"usageStatisticsEnabled": False},
         "telemetry": {"enabled": False},
-        "model": {"skipLoopDetection": True},
         "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
     }
     add_settings(home / ".qwen" / "settings.json", settings)
@@ -40,6 +37,13 @@ def opencode(model, home, *options):
     return run(["opencode", "run", "--title=Notes", *options, PROMPT], home, env)
 
 
+def opencode_export(model, home):
+    """Prints the session."""
+    opencode(model, home)
+    [session] = json.loads(run(["opencode", "session", "list", "--format=json"], home, OPENCODE_OFFLINE).stdout)
+    return run(["opencode", "export", session["id"]], home, OPENCODE_OFFLINE)
+
+
 def copilot_cli(model, home, *options):
     env = {"COPILOT_PROVIDER_BASE_URL": f"{model.url}/v1", "COPILOT_MODEL": "scripted"}
     env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
@@ -52,6 +56,15 @@ def cline(model, home, *options):
     provider = ["--provider=openai-compatible", f"--apikey={KEY}", "--modelid=scripted", f"--baseurl={model.url}/v1"]
     run(["cline", "auth", *provider], home, env)
     return run(["cline", "--act", "--auto-approve=true", *options, PROMPT], home, env)
+
+
+def cline_extension(model, home, name="gpt-5.1"):
+    """Version 2 of the CLI runs the editor extension's own code. The model's name decides whether calls are XML."""
+    env = {"CLINE_TELEMETRY_DISABLED": "1", "CLINE_NO_AUTO_UPDATE": "1"}
+    settings = {"telemetrySetting": "disabled", "enableCheckpointsSetting": False}
+    add_settings(home / ".cline/data/globalState.json", settings)
+    run(["cline", "auth", "-p", "openai", "-k", KEY, "-m", name, "-b", f"{model.url}/v1"], home, env)
+    return run(["cline", "--yolo", PROMPT], home, env)
 
 
 def kimi_code(model, home, *options):
@@ -84,7 +97,6 @@ def hermes(model, home, *options):
         "model": provider | {"default": "scripted", "context_length": 400_000},
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
         "model_catalog": {"enabled": False},
-        "sessions": {"write_json_snapshots": True},
     }
     add_settings(home / ".hermes" / "config.yaml", settings)
     # It has no switch for its update check, but skips it where this folder is a checkout without a remote.
@@ -93,12 +105,6 @@ def hermes(model, home, *options):
     return run(["hermes", "chat", "--quiet", "--yolo", "--toolsets=terminal", *options, "-q", PROMPT], home)
 
 
-def adk(model, home, *options):
-    """An agent with one shell tool. It leaves a database, and a session saved as JSON, in its own folder."""
-    agent = home / "project" / "notes_agent"
-    agent.mkdir(parents=True, exist_ok=True)
-    (agent / "agent.py").write_text(Path(__file__).with_name("adk_agent.py").read_text())
-    add_settings(home / "replay.json", {"state": {}, "queries": [PROMPT]})
-    env = {"GOOGLE_GEMINI_BASE_URL": model.url, "GOOGLE_API_KEY": KEY}
-    flags = ["--replay", home / "replay.json", "--save_session", "--session_id=saved"]
-    return run(["adk", "run", *flags, *options, agent.name], home, env)
+def hermes_export(model, home):
+    hermes(model, home)
+    return run(["hermes", "sessions", "export", home / "export.jsonl"], home)

@@ -57,6 +57,10 @@ class Program:
     has_tokens: bool = True
     counts_side_requests: bool = False
     """Its tokens include those of requests that offer no tools, such as one for a title."""
+    metered: Callable[[list], list] = list
+    """Of the replies, those whose tokens the log keeps."""
+    notes: str = "(?!)"
+    """A pattern for the vendor's text that is added to a result. A recording keeps its first and second group."""
     dropped_keys: tuple[str, ...] = ()
     """Keys that a recording leaves out, wherever they stand: bulky ones that hold the vendor's text."""
     tables: tuple[str, ...] = ()
@@ -69,6 +73,7 @@ def prove(program, story, home):
         done = program.launch(model, home)
     assert model.requests, done.stdout[-2000:] + done.stderr[-2000:]
     billed = (model.replies if program.counts_side_requests else model.turns) if program.has_tokens else []
+    billed = program.metered(billed)
     expected = {
         "problems": [],
         "formats": [program.format],
@@ -93,7 +98,8 @@ def prove(program, story, home):
 
 
 def _record(program, story, home, logs, expected):
-    cleaner, cleaned = Cleaner(_replacements(home), program.dropped_keys, program.tables), home.parent / "cleaned"
+    replacements = _replacements(home) | {program.notes: lambda note: "[cut]".join(note.groups())}
+    cleaner, cleaned = Cleaner(replacements, program.dropped_keys, program.tables), home.parent / "cleaned"
     for log in logs:
         cleaner.copy(log, cleaned / cleaner.renamed(log.relative_to(home.parent / "copies").as_posix()))
     assert observed(cleaned) == expected
@@ -109,7 +115,7 @@ def _replacements(home):
     """Programs also name folders after a path, with dashes for its punctuation."""
     folders = [folder for folder in os.environ["LOOPSCAN_TEST_PROGRAMS"].split(os.pathsep) if folder]
     return {
-        re.escape(str(home)): "/home/user",
+        re.escape(str(home).lstrip("/")): "home/user",
         re.sub(r"[\W_]", "[-_]", str(home).lstrip("/")): "home-user",
         **{re.escape(str(Path(folder).parent)): "/usr/local" for folder in folders},
         re.escape(str(RECORDINGS.parents[1])): "/home/user/loopscan",
