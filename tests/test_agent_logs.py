@@ -112,6 +112,11 @@ def test_a_gemini_chat_that_was_resumed_into_lines_counts_once():
     assert calls(loopscan.analyze("chats")) == [7]
 
 
+def test_geminis_stream_shows_nothing_of_a_file_and_reading_many_is_no_loop():
+    story = [User(), *(Call("read_file", {"file_path": f"src/part{n}.py"}, "") for n in range(30)), say()]
+    assert read(agents.gemini_stream(story)).findings == []
+
+
 def test_the_first_layout_of_qwen_code_is_geminis():
     data = jsonl([agents.gemini_object(loop())]).replace(b'"type":"gemini"', b'"type":"qwen"')
     assert [(each.format, each.calls) for each in read(data).sessions] == [("qwen-code", 7)]

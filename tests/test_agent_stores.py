@@ -4,7 +4,7 @@ import pytest
 from conftest import alarms, save, save_all
 from stories import Call, Fail, User, loop, read, say, sh
 from test_agent_logs import FAILING, calls, results
-from writers import OUTPUT, dumps, jsonl, tokens
+from writers import OUTPUT, agent_stores, dumps, jsonl, tokens
 from writers.agent_stores import (
     cline_task,
     goose_database,
@@ -18,6 +18,7 @@ from writers.agent_stores import (
 )
 
 import loopscan
+from loopscan.scan.follow import Follower
 
 HISTORY, PANEL = "1772/api_conversation_history.json", "1772/ui_messages.json"
 LOOP = [("loop", "repeat", 6)]
@@ -104,6 +105,15 @@ def test_a_goose_file_that_the_database_took_over_counts_once():
     header = {key: value for key, value in goose_session(loop()).items() if key != "id"}
     files = {"sessions.db": goose_database(loop()), "20260302_1.jsonl": jsonl([header, *goose_messages(loop())])}
     assert calls(analyzed(files)) == [7]
+
+
+@pytest.mark.parametrize("format", ["opencode", "goose", "hermes"])
+def test_a_session_that_grows_in_a_database_is_followed(format):
+    write = (agent_stores.FORMATS | agent_stores.WITHOUT_ERRORS)[format]
+    follower = Follower([str(save_all(write(loop(2))))])
+    assert [len(session.calls) for session in follower.poll()] == [3]
+    save_all(write(loop(60)))
+    assert [len(session.calls) for session in follower.poll()] == [61]
 
 
 def compressed(messages):

@@ -172,7 +172,8 @@ def test_the_cline_extension(story, home, older):
 
 
 def test_the_cline_extension_with_calls_as_xml(home, older):
-    call = "<execute_command><command>cat notes.txt</command><requires_approval>false</requires_approval></execute_command>"
+    arguments = "<command>cat notes.txt</command><requires_approval>false</requires_approval>"
+    call = f"<execute_command>{arguments}</execute_command>"
     with ScriptedModel([call] * 4 + ["<attempt_completion><result>Done.</result></attempt_completion>"]) as model:
         answer = model.answer
         model.answer = lambda request, name: answer(request | {"tools": [{"name": "none"}]}, name)  # it offers none

@@ -71,9 +71,13 @@ def opencode_database(*exports):
         session=[export["info"] for export in exports],
         message=[
             {"id": i["id"], "session_id": i["sessionID"], "time_created": i["time"]["created"], "data": i}
+            | {"time_updated": i["time"]["created"]}
             for i in (message["info"] for message in messages)
         ],
-        part=[{"id": p["id"], "message_id": p["messageID"], "session_id": p["sessionID"], "data": p} for p in parts],
+        part=[
+            {"id": p["id"], "message_id": p["messageID"], "session_id": p["sessionID"], "time_updated": n, "data": p}
+            for n, p in enumerate(parts)
+        ],
         event=[{"data": {"part": part}} for part in parts],
     )
 

@@ -187,6 +187,10 @@ def _messages(database: "Database", session: Any) -> Records:
         yield count(id), b'{"role":%s,"created":%s,"content":%s,"metadata":%s}' % fields
 
 
+def _last_row(database: "Database", session: str) -> object:
+    return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))
+
+
 def _locations() -> dict[Path, tuple[str, ...]]:
     """The database takes over the files of older versions, and leaves them where they are."""
     if root := os.environ.get("GOOSE_PATH_ROOT"):
@@ -205,7 +209,7 @@ FORMAT = Format(
     begins=_is_session,
     begins_mark=b'"working_dir"',
     reader=_Reader,
-    store=Store(tables=_tables, documents=_documents),
+    store=Store(tables=_tables, documents=_documents, mark=_last_row),
     harness=HARNESS,
     locations=_locations,
 )

@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 from loopscan.ingest.context import Context
+from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format
 from loopscan.ingest.formats.gemini.parts import parts_of, read_model_parts, read_usage, read_user_parts
 from loopscan.ingest.formats.gemini.shell_output import read_output
@@ -71,8 +72,6 @@ class _Reader(TranscriptReader):
                 self._errors_after.setdefault(string(record.get("parentUuid")), []).append(record)
 
     def read(self, at: int, record: Json) -> None:
-        if self.document.origin.source.endswith(_TELEMETRY):
-            return
         kind, uuid, time = record.get("type"), string(record.get("uuid")), stamp_of(record.get("timestamp"))
         parts = parts_of(dig(record, "message", "parts"))
         if "forkedFrom" in record and uuid in self._originals:
@@ -135,6 +134,11 @@ def _is_own_request(event: Json) -> bool:
     return "########" in string(event.get("prompt_id")) and not event.get("subagent_name")
 
 
+def _chats_before_forks(documents: list[Document], context: Context) -> list[list[Document]]:
+    chats = (document for document in documents if not document.origin.source.endswith(_TELEMETRY))
+    return [sorted(chats, key=lambda document: "forkedFrom" in document.proof)]
+
+
 def _locations() -> dict[Path, tuple[str, ...]]:
     home = Path(os.environ.get("QWEN_RUNTIME_DIR") or folder("QWEN_HOME", ".qwen"))
     return {home: ("projects/*/chats", "projects/*/subagents", "tmp/*/chats")}
@@ -145,7 +149,7 @@ FORMAT = Format(
     label="Qwen Code",
     recognises=_recognises,
     reader=_Reader,
-    groups=lambda documents, _: [sorted(documents, key=lambda document: "forkedFrom" in document.proof)],
+    groups=_chats_before_forks,
     layout=Layout(
         marks=("chats/",),
         sides=lambda folder, name: [folder + name[:-6] + _TELEMETRY] if name.endswith(".jsonl") else [],

@@ -10,9 +10,9 @@ from loopscan.ingest.formats.api.calls import looks_like_call
 from loopscan.ingest.formats.api.items import ItemWriter
 from loopscan.ingest.formats.api.usage import added
 from loopscan.ingest.formats.outcome import Outcome
-from loopscan.ingest.formats.unknown import account_for
+from loopscan.ingest.formats.unknown import account_for_value
 from loopscan.model.events import Origin, Session, Trigger, Turn, Usage
-from loopscan.model.payloads import Buffer, Json, Stamp, amount, canonical, count, obj, objects
+from loopscan.model.payloads import Json, Stamp, amount, canonical, count, obj, objects
 
 
 class Transcript(ItemWriter):
@@ -60,7 +60,6 @@ class TranscriptReader:
         self._transcripts: list[Transcript] = []
         self._current: dict[str, Transcript] = {}
         self._origin: Origin | None = None
-        self._unknown: list[tuple[int, Buffer]] = []
 
     def read(self, at: int, record: Json) -> None:
         raise NotImplementedError
@@ -77,12 +76,6 @@ class TranscriptReader:
         for at, value in document.values():
             for record in objects(value) if type(value) is list else [obj(value)]:
                 self.read(at, record)
-        self.account_for_unknown()
-
-    def account_for_unknown(self) -> None:
-        if self._unknown:
-            unknown, self._unknown = self._unknown, []
-            account_for(self.document.part(unknown), [at for at, _ in unknown])
 
     def transcript(self, id: str, is_subagent: bool = False) -> Transcript:
         if (transcript := self._current.get(id)) is None:
@@ -95,7 +88,7 @@ class TranscriptReader:
 
     def unknown(self, at: int, record: Json) -> None:
         """A record of no known kind makes the scan incomplete if it looks like a turn or a call."""
-        self._unknown.append((at, canonical(record)))
+        account_for_value(self.document, at, record)
 
     def unknown_block(self, at: int, block: Json) -> None:
         """The same for a part of a message."""

@@ -38,7 +38,6 @@ class _Reader(TranscriptReader):
         chat, panel = self._task(text_in(document.proof)), self.context.side_path(document, _PANEL)
         rows = objects(parsed(self.context.side_data(panel)[:].decode(errors="replace"))) if panel else []
         write_history(chat, messages, rows, self.unknown_block)
-        self.account_for_unknown()
 
     def read(self, at: int, record: Json) -> None:
         if sdk.is_session(record):

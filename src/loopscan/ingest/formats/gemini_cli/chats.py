@@ -37,7 +37,10 @@ def _begins(record: Json) -> bool:
 
 def _recognises(record: Json) -> bool:
     messages = objects(record["messages"][:20]) if isinstance(record.get("messages"), list) else [record]
-    return _begins(record) or any(message.get("type") == "gemini" and "id" in message for message in messages)
+    is_update = len(record) == 1 and not obj(record.get("$set")).keys().isdisjoint(("lastUpdated", "messages"))
+    return (
+        is_update or _begins(record) or any(message.get("type") == "gemini" and "id" in message for message in messages)
+    )
 
 
 class _Reader(TranscriptReader):
@@ -51,7 +54,7 @@ class _Reader(TranscriptReader):
         """The ids of other messages, and of calls."""
 
     def read(self, at: int, record: Json) -> None:
-        if "sessionId" in record or "messages" in record or record.get("type") == "init":
+        if "sessionId" in record or record.get("type") == "init" or ("messages" in record and _recognises(record)):
             self.begin()
             id = string(record.get("sessionId") or record.get("session_id"))
             self._chat = self.transcript(id, record.get("kind") == "subagent")
@@ -141,9 +144,7 @@ class _Reader(TranscriptReader):
             call = {"id": id, "name": event.get("tool_name"), "args": event.get("parameters")}
             self._call(chat, at, chat.turn(at, time), call)
         elif kind == "tool_result":
-            if output := error or string(event.get("output")):  # it has what was shown, which may be nothing
-                chat.answer(at, time, id, read_output(output, event.get("status") == "error"))
-            chat.end_turn()
+            chat.answer(at, time, id, read_output(error or string(event.get("output")), event.get("status") == "error"))
         elif kind == "error":
             _notice(chat, at, time, string(event.get("message")), event.get("severity") == "error")
         elif kind == "result":

@@ -33,8 +33,12 @@ def _messages(database: "Database", session: Any) -> Records:
         yield count(id), canonical(_fields(_MESSAGE, row))
 
 
+def _last_row(database: "Database", session: str) -> object:
+    return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))
+
+
 def _fields(names: str, row: Any) -> Json:
     return {name: value for name, value in zip(names.split(), row, strict=True) if not isinstance(value, bytes | None)}
 
 
-STORE = Store(tables=_tables, documents=_documents)
+STORE = Store(tables=_tables, documents=_documents, mark=_last_row)

@@ -48,8 +48,11 @@ class _Reader(TranscriptReader):
             self.begin()
         chat = self.transcript(self._id, self._is_subagent)
         kind, time = string(record.get("type")), stamp_of(record.get("time"))
-        if kind == "context.append_loop_event" and "event" in record:
-            self._step_event(chat, at, time, obj(record.get("event")))
+        if kind == "context.append_loop_event":
+            if event := obj(record.get("event")):
+                self._step_event(chat, at, time, event)
+            else:
+                self.document.unread(at, "a step's event in a form that is not known")
         elif kind == "usage.record":
             usage = read_usage(obj(record.get("usage")))
             if record.get("usageScope", "turn") == "turn":

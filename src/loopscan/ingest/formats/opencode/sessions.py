@@ -92,7 +92,6 @@ class _Reader(TranscriptReader):
                 self.document = message.document
                 record = {"info": {"role": "assistant"} | message.info, "parts": list(message.parts.values())}
                 self._write(message.at, self._infos.get(id, {"id": id}), record)
-                self.account_for_unknown()
         return super().sessions()
 
     def _write(self, at: int, session: Json, message: Json) -> None:

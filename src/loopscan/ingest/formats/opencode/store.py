@@ -50,4 +50,13 @@ def _second_messages(database: "Database", session: Any) -> Records:
         yield number, b'{"type":%s,"data":%s}' % (canonical(str(kind)), as_bytes(data))
 
 
-STORE = Store(tables=_tables, documents=_documents)
+def _last_changes(database: "Database", session: str) -> object:
+    """Rows change in place, as when a call gets its result."""
+    tables = [table for table in ("message", "part", "session_message") if table in database.columns]
+    if not all("time_updated" in database.columns[table] for table in tables):
+        return None
+    rest = "WHERE session_id = ? ORDER BY time_updated DESC, id DESC LIMIT 1"
+    return [list(database.select(table, "id time_updated", rest, session)) for table in tables]
+
+
+STORE = Store(tables=_tables, documents=_documents, mark=_last_changes)
