@@ -19,7 +19,20 @@ from loopscan.ingest.formats.langchain import messages as langchain
 from loopscan.ingest.formats.otel import traces
 from loopscan.ingest.formats.unknown import account_for
 from loopscan.model.events import Session, Usage
-from loopscan.model.payloads import Json, amount, canonical, count, dig, flatten, obj, objects, parsed, string, text_of
+from loopscan.model.payloads import (
+    Buffer,
+    Json,
+    amount,
+    canonical,
+    count,
+    dig,
+    flatten,
+    obj,
+    objects,
+    parsed,
+    string,
+    text_of,
+)
 
 _OPERATIONS = {"GENERATION": "chat", "TOOL": "execute_tool", "AGENT": "invoke_agent"}
 _TYPES = frozenset({*_OPERATIONS, "SPAN", "EVENT", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"})
@@ -63,7 +76,7 @@ def _as_spans(document: Document) -> Document:
         account_for(document, empty)
     by_id = {string(each.get("id")): each for _, each in found}
     has_tools = any(map(_is_tool, by_id.values()))
-    spans = []
+    spans: list[tuple[int, Buffer]] = []
     for at, observation in found:
         span = _span(observation, _caller(observation, by_id))
         if not (observation.get("id") and observation.get("type") and span["start_time"]):
