@@ -1,23 +1,32 @@
 """A real Dask cluster and a real S3 server, both on loopback."""
 
+import os
+import shutil
 from pathlib import Path
 
-import boto3
-from conftest import FIXTURES, cli
-from distributed import LocalCluster
-from moto.server import ThreadedMotoServer
+import pytest
+import writers
+from conftest import FIXTURES, cli, save
+from stories import loop
 
 
 def test_a_cluster_gives_the_local_result():
-    local = cli("audit", FIXTURES, "--no-cache", "-f", "json")
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        ran = cli("audit", FIXTURES, "--no-cache", "-f", "json", "--cluster", cluster.scheduler_address)
+    distributed = pytest.importorskip("distributed")
+    shutil.copytree(FIXTURES, "logs")
+    story = loop(result=os.urandom(90_000).hex())
+    save(b"".join(writers.openclaw(story, session=f"many-{n}") for n in range(9)), "logs/read-in-pieces")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        os.chdir("logs")  # which the workers do not follow
+        ran = cli("audit", ".", "--no-cache", "-f", "json", "--cluster", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 1
-    assert (ran.code, ran.json) == (1, local.json)
+    assert (ran.code, ran.json) == (1, cli("audit", ".", "--no-cache", "-f", "json").json)
 
 
 def test_an_object_store_gives_the_local_result(monkeypatch):
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    boto3, moto, _ = map(pytest.importorskip, ("boto3", "moto.server", "s3fs"))
+    server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     try:
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
