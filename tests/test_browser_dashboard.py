@@ -30,7 +30,7 @@ def audited(tmp_path_factory):
     fetch = Call("message_history", {"channel": "ops"}, "no message found")
     logs["sends.jsonl"] = on_day(1, [User(), *(send(n=n) for n in range(3)), say()], session="m", model="small")
     logs["history.jsonl"] = on_day(2, [User(), *[fetch] * 5, say()], session="h", model="small")
-    logs["full.jsonl"] = on_day(3, [User(), sh("cat big"), Fail()], session="f", model="small")
+    logs["full.jsonl"] = on_day(3, [User(), sh("cat big"), Fail()], session="f", model="")
     logs["other.jsonl"] = writers.jsonl(writers.claude_records(loop(5, "git status", "clean")))
     report = loopscan.analyze(save_all(logs, folder / "logs"))
     return report, report.write_dashboard(folder / "out")
@@ -91,7 +91,7 @@ def test_a_filter_is_exact_and_drives_everything(browser, audited):
     page.choose("#filter-tool", "message")
     assert len(page.texts(ROWS)) == 1 and subtotals(page)["Incidents"] == "1"
     page.shows("#trend .answer", "Seen only on 2026-03-03")
-    assert page.text("#models .answer").startswith("small: 1 of 3 runs")
+    assert page.text("#models .answer").startswith("small: 1 of 2 runs")
     page.click("#clear")
     page.wait("location.hash === ''")
     page.choose("#filter-severity", "critical")
@@ -100,7 +100,7 @@ def test_a_filter_is_exact_and_drives_everything(browser, audited):
     page.wait("$('#filter-severity').value === ''")
     page.click("#rate-small")
     page.shows("#narrowed", "model “small”")
-    assert subtotals(page)["Incidents"] == "3"
+    assert subtotals(page)["Incidents"] == "2"
     page.click("#trend .barlayer .trace:first-child path", 1)
     page.shows("#narrowed", "day “2026-03-04”")
     assert "history.jsonl" in page.text(ROWS) and len(page.texts(ROWS)) == 1

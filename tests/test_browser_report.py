@@ -77,7 +77,7 @@ def test_bands_have_labels_and_a_zoom_can_be_reset(browser):
     page = browser.open(page_of(LOOP))
     labels = page.texts("#chart .annotation-text")
     assert "repeat \N{MULTIPLICATION SIGN}121" in labels and "step" in page.text(".xtitle")
-    assert [label for label in labels if "guard" in label] == [label for label in labels if "(estimate)" in label] != []
+    assert [label for label in labels if "would" in label] == [label for label in labels if "(estimate)" in label] != []
     span = "$('#chart').layout.xaxis.range.reduce((from, to) => to - from)"
     whole = page.run(span)
     if page.pointer == "mouse":

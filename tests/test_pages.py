@@ -57,7 +57,7 @@ def test_logs_have_names_that_tell_them_apart():
     names = "gpt/runs/72.jsonl", "kimi/runs/72.jsonl", f"main/runs/{uuid}.jsonl"
     report = loopscan.analyze(save_all({name: writers.openclaw(loop(), session=name) for name in names}))
     shown = data_of(report.write_dashboard("out").read_text())["sessions"]["log"]
-    assert sorted(shown) == ["gpt/72.jsonl", "kimi/72.jsonl", "main/0b9e1c52….jsonl"]
+    assert sorted(shown) == ["gpt/runs/72.jsonl", "kimi/runs/72.jsonl", "main/runs/0b9e1c52.jsonl"]
 
 
 def test_a_failed_audit_leaves_no_all_clear_behind():

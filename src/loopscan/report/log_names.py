@@ -16,21 +16,18 @@ _FOLDERS = 3
 
 
 def short_paths(paths: Sequence[str]) -> list[str]:
-    """Each file's name, after the folders that not all share. A name such as 72.json keeps a folder in any case."""
+    """Each file's name, after the last folders below those that all share. A name such as 72.json keeps a folder in any case."""
     split = [_parts(path) for path in paths]
-    shared = set.intersection(*(set(parts[:-1]) for parts in split)) if split else set()
-    names, redactor = [], Redactor()
+    depth, names, redactor = len(_shared_folders(split)), [], Redactor()
     for *folders, name in split:
-        own = [folder for folder in folders if folder not in shared][-_FOLDERS:]
-        own = own or (folders[-1:] if _SAYS_LITTLE.fullmatch(name) else [])
+        own = folders[depth:][-_FOLDERS:] or (folders[-1:] if _SAYS_LITTLE.fullmatch(name) else [])
         names.append(redactor.name("/".join([*own, name])))
     return names
 
 
 def common_folder(paths: Sequence[str]) -> str:
     """The name of the deepest folder that holds them all. Empty if there is none."""
-    levels = zip(*(_parts(path)[:-1] for path in paths), strict=False)
-    shared = [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
+    shared = _shared_folders([_parts(path) for path in paths])
     return Redactor().name(shared[-1]) if shared else ""
 
 
@@ -38,10 +35,21 @@ def log_names(sessions: Sequence[SessionSummary]) -> list[str]:
     """Sessions that share a file are told apart by their ids."""
     paths = short_paths([session.source for session in sessions])
     uses = Counter(paths)
-    full = [path if uses[path] == 1 else f"{path} #{each.id[:60]}" for path, each in zip(paths, sessions, strict=True)]
-    short = [_LONG_ID.sub("…", name) for name in full]
+    full = [path if uses[path] == 1 else _with_id(path, each.id) for path, each in zip(paths, sessions, strict=True)]
+    short = [_LONG_ID.sub("", name) for name in full]
     uses = Counter(short)  # ids that begin with the time also begin alike
     return [name if uses[name] == 1 else whole for name, whole in zip(short, full, strict=True)]
+
+
+def _with_id(path: str, id: str) -> str:
+    """An id often begins with its file's name."""
+    rest = id.removeprefix(path.rpartition("/")[2].partition(".")[0]).lstrip("/#:")
+    return f"{path} #{rest[:60]}" if rest else path
+
+
+def _shared_folders(paths: list[list[str]]) -> list[str]:
+    levels = zip(*(parts[:-1] for parts in paths), strict=False)
+    return [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
 
 
 def _parts(path: str) -> list[str]:

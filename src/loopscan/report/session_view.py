@@ -4,12 +4,14 @@ A step is a tool call, counted from 1 in the session, as in a finding's `first_c
 and the harness's notes stand between the steps and have no number.
 """
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from loopscan.detect.effects import shell_command
 from loopscan.detect.incident import Incident
 from loopscan.detect.triggers import trigger_of
 from loopscan.detect.verdict import Verdict, verdict_on
@@ -19,7 +21,7 @@ from loopscan.explain.findings import examine
 from loopscan.model.costs import Cost
 from loopscan.model.events import Call, Event, Marker, MarkerKind, Run, Session, Trigger, Turn
 from loopscan.model.findings import Finding, worst_first
-from loopscan.model.payloads import Payload, stored, text_of
+from loopscan.model.payloads import Payload, canonical, text_of
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
@@ -112,7 +114,7 @@ class Row(Struct, gc=False):
         same_title: dict[str, Entry] = {}
         for entry in self.entries:
             request = _request(entry)
-            key = request, entry.state, _hash(entry.event.result) if isinstance(entry.event, Call) else None
+            key = request, entry.state, hash(text_of(entry.event.result)) if isinstance(entry.event, Call) else None
             if key not in found:
                 found[key] = Variant([], same_request.get(request) or same_title.get(entry.title))
                 same_request[request] = same_title[entry.title] = entry
@@ -142,6 +144,12 @@ class SessionView:
     def entries_of(self, finding: Finding) -> list[Entry]:
         indexes = {self.entry_of(event).index for event in self.incidents[finding.id].events}
         return [self.entries[index] for index in sorted(indexes)]
+
+    def place(self, finding: Finding) -> str:
+        """In steps, also for a finding that holds no call. Empty if it comes before the first."""
+        entries = self.entries_of(finding)
+        before = bisect_left(self.session.calls, entries[0].event.step, key=lambda call: call.step)
+        return Row(entries).steps or (f"after step {before:,}" if before else "")
 
     def cost(self, entries: Iterable[Entry]) -> Cost:
         return self._meter.cost(entry.turn for entry in entries if entry.turn)
@@ -203,15 +211,16 @@ class SessionView:
                 )
 
 
-def _payload(event: Run | Event) -> Payload:
+def _payload(event: Run | Turn | Marker) -> Payload:
     if isinstance(event, Turn):
         return event.error or event.text or event.thinking
-    return event.prompt if isinstance(event, Run) else event.arguments if isinstance(event, Call) else event.text
+    return event.prompt if isinstance(event, Run) else event.text
 
 
 def _request(entry: Entry) -> Hashable:
-    return entry.kind, entry.title, _hash(_payload(entry.event))
-
-
-def _hash(payload: Payload) -> int:
-    return hash(stored(payload, slice(None)))
+    """A command stands for its call, as the caption beside it is not quoted."""
+    event = entry.event
+    if isinstance(event, Call):
+        arguments = event.decoded_arguments()
+        return entry.title, hash(shell_command(event.name, arguments) or canonical(arguments))
+    return entry.kind, entry.title, hash(text_of(_payload(event)))

@@ -23,7 +23,9 @@ _FINDINGS = "id", "summary", "severity", "category", "first_call", "last_call", 
 def render_index(results: Results, frames: Frames, pages: list[str | None], plotly_url: str) -> str:
     """`pages` has each session's address, or None where it has no page."""
     tables, logs = Tables(frames), log_names(results.sessions)
-    ledger = tables.ledger("harness", "day").filter(col("finding_index").is_null() | col("group").is_not_null())
+    ledger = tables.ledger("model", "harness", "day").filter(
+        col("finding_index").is_null() | col("group").is_not_null()
+    )
     data = {
         "ledger": ledger.select(_LEDGER).with_columns(col("^.*(_usd|_weight)$").round(8)).to_dict(as_series=False),
         "findings": frames.findings.select(_FINDINGS).to_dict(as_series=False),

@@ -58,6 +58,7 @@ class Card(NamedTuple):
     """The budget stops that the finding ran into."""
     transcript: int | None
     """Which of the page's transcripts is this session's."""
+    place: str = ""
 
 
 def flagged_in(results: Results) -> list[SessionResult]:
@@ -100,7 +101,7 @@ class _Page:
         ]
         packed: list[Json] = [{"id": c.id, "transcript": c.transcript, "ticket": self._ticket(c)} for c in cards]
         for number, card in list(enumerate(cards, 1))[_CARDS_WITHOUT_SCRIPT:]:  # markup compresses well
-            packed[number - 1] |= {"card": parts.card(card, results, 2), "row": parts.index_row(card, number)}
+            packed[number - 1] |= {"card": parts.card(card, results, 2), "row": parts.index_row(card, number, results)}
         return render(
             "report.html",
             {"cards": packed, "transcripts": transcripts},
@@ -111,6 +112,7 @@ class _Page:
             results=results,
             detectors=enabled(results.settings),
             thresholds=asdict(results.settings.thresholds),
+            flagged=len(flagged_in(results)),
             conditions=conditions(results),
             inputs=self._inputs(),
             masked=self._redactor.masked,
@@ -128,8 +130,11 @@ class _Page:
             else:
                 result = replace(result, findings=list(map(_unnumbered, result.findings)))
             for finding, stops in phrases.stories(result):
-                cards.append(Card(finding.id, result, log, finding, stops, place))
-                cards += [Card(stop.id, result, log, stop, [], place) for stop in stops]
+                for each in finding, *stops:
+                    steps = phrases.steps(each) if place is None else self._views[place].place(each)
+                    cards.append(
+                        Card(each.id, result, log, each, stops if each is finding else [], place, steps or each.locator)
+                    )
         return sorted(cards, key=lambda card: worst_first(card.finding) if card.finding else (-0.5,))
 
     def _ticket(self, card: Card) -> str:

@@ -182,6 +182,5 @@ def _marks(finding: Finding, entries: list[Entry]) -> Iterator[Json]:
             yield {"step": steps[done], "text": phase.name.replace("-", " "), "estimate": False}
         done += phase.calls
     for guard in finding.guards:
-        name = "loopscan's guard" if guard.guard == "loopscan" else "harness guard"
         if step := guard.blocked_at or guard.warned_at:
-            yield {"step": step, "text": f"{name} would {'block' if guard.blocked_at else 'warn'}", "estimate": True}
+            yield {"step": step, "text": f"{guard.guard} would {'block' if guard.blocked_at else 'warn'}", "estimate": True}

@@ -46,7 +46,7 @@ function bandsAndMarks({ session, scale, band: chosen }, [from, to], width) {
     const words = estimate ? `${text} (estimate)` : text;
     const [at, size] = [pixel(x), textWidth(`▾ ${words}`)];
     // An arrow points at the line, unless the label fits on neither side of it.
-    const form = at + size <= width + 10 ? [`▾ ${words}`, at - 3] : at - size >= -40 ? [`${words} ▾`, at - size + 3] : [words, width - size];
+    const form = at + size <= width + 10 ? [`▾ ${words}`, at - 3] : at - size >= -40 ? [`${words} ▾`, at - size + 3] : [words, Math.max(-40, width - size)];
     return { tone: "ink", forms: [form] };
   }), 3, rowsTaken(bandLabels));
 

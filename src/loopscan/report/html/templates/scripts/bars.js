@@ -1,5 +1,7 @@
 // Lists of bars, each of which filters the page or opens a session.
 
+const MOST_BARS = 200;
+
 // `parts` are [share of the track, colour].
 function filledTrack(parts) {
   return element("span", { className: "track" }, parts.filter(([share]) => share > 0).map(([share, tone]) => {
@@ -30,9 +32,10 @@ function filterBar(list, key, name, ...content) {
 // The first few rows, or all if the reader has asked for them. `id` names the list in the address.
 function barList(id, rows, most, barOf) {
   const isWhole = readState().all === id;
-  const shown = rows.slice(0, isWhole ? 200 : most);
-  const label = isWhole ? "Show fewer" : rows.length > 200 ? "Show 200" : `Show all ${number(rows.length)}`;
-  const toggle = rows.length > most && Object.assign(linkButton(label, () => changeState({ all: isWhole ? null : id }, "replaceState")), { id: `all-${id}` });
+  const isLong = rows.length > most + 1;
+  const shown = rows.slice(0, isWhole || !isLong ? MOST_BARS : most);
+  const label = isWhole ? "Show fewer" : rows.length > MOST_BARS ? `Show the first ${MOST_BARS}` : `Show all ${number(rows.length)}`;
+  const toggle = isLong && Object.assign(linkButton(label, () => changeState({ all: isWhole ? null : id }, "replaceState")), { id: `all-${id}` });
   return [element("ul", { className: "bars" }, shown.map((row) => element("li", {}, barOf(row)))), toggle];
 }
 

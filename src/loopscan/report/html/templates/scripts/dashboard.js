@@ -70,6 +70,7 @@ function returnToPlace(state) {
     typing = setTimeout(() => setFilters({ text: target.value }, readState().text ? "replaceState" : "pushState"), 150);
   };
   byId("clear").onclick = () => setFilters(Object.fromEntries(FILTERS.map((key) => [key, null])));
+  byId("to-list").onclick = goToList;
   addEventListener("statechange", refresh);
   addEventListener("hashchange", refresh);
   byId("board").hidden = false;

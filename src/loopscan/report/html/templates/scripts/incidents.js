@@ -73,6 +73,11 @@ function groupRows(group, state) {
   return [head, ...rows];
 }
 
+function goToList() {
+  byId("incidents").querySelector("h2").focus({ preventScroll: true });
+  byId("incidents").scrollIntoView();
+}
+
 function showIncidents(entries, state) {
   const section = byId("incidents");
   const groups = totalsBy(ofIncidents(entries), "group");
@@ -84,7 +89,7 @@ function showIncidents(entries, state) {
   const page = clamp(Number.parseInt(state.page, 10) || 1, 1, pages);
   const shown = sorted(groups, state.sort).slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
   section.querySelector("tbody").replaceChildren(...shown.flatMap((group) => groupRows(group, state)));
-  section.querySelector("table").hidden = !groups.length;
+  section.querySelector("table").hidden = byId("to-list").hidden = !groups.length;
   const listed = groups.reduce((sum, group) => sum + group.members.length, 0);
   byId("shown").textContent = listed ? dotted(listed === groups.length ? number(listed) : `${number(listed)} in ${plural(groups.length, "row")}`, !state.sort && "most wasteful first") : "None";
   for (const header of section.querySelectorAll("th")) {
@@ -102,8 +107,7 @@ function showIncidents(entries, state) {
     byId(id).onclick = () => {
       if (!exists) return;
       changeState({ page: other });
-      section.querySelector("h2").focus({ preventScroll: true });
-      section.scrollIntoView();
+      goToList();
     };
   }
 }

@@ -2,6 +2,10 @@
 
 const RUNS_TO_JUDGE = 10;
 
+function isNamed(row) {
+  return row.name !== "(unknown)";
+}
+
 function modelRates(entries, counts) {
   const rows = [...Map.groupBy(entries, (entry) => entry.model)].map(([name, own]) => {
     const clusters = clustersOf(own, counts);
@@ -13,7 +17,7 @@ function modelRates(entries, counts) {
 }
 
 function modelsAnswer(rows, what) {
-  const named = rows.filter((row) => row.name !== "(unknown)");
+  const named = rows.filter(isNamed);
   const [top, next] = named;
   if (!rows[0]?.hits) return [`No run had ${what}.`];
   if (!top?.hits) return [`The logs do not say which model made the runs that had ${what}.`];
@@ -34,7 +38,7 @@ function modelsAnswer(rows, what) {
 function showModels(entries, state) {
   const rows = modelRates(entries, (finding) => Boolean(state.kind) || finding.category === "loop");
   const [hit, clean] = [rows.filter((row) => row.hits), rows.filter((row) => !row.hits)];
-  const mostUsed = rows.reduce((best, row) => (row.runs > best.runs ? row : best), rows[0]);
+  const mostUsed = rows.filter(isNamed).sort((a, b) => b.runs - a.runs)[0];
   const what = state.kind ? `an incident of the kind ${state.kind}` : "a loop";
   const most = 4;
   // The most used model is always in sight.

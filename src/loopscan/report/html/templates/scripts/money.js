@@ -7,35 +7,34 @@ const SPENT_MEASURES = [
   { of: spentTokens, words: (sums) => `${tokens(spentTokens(sums))} tokens` },
   { of: (sums) => sums.calls, words: (sums) => plural(sums.calls ?? 0, "call") },
 ];
-const WASTED_MEASURES = [
-  { of: (sums) => sums.wasted_usd, words: wastedMoney },
-  { of: (sums) => sums.wasted_tokens, words: (sums) => `${wastedTokens(sums)} tokens` },
-  { of: (sums) => sums.wasted_calls, words: (sums) => plural(sums.wasted_calls, "call") },
-];
 
-// Bars are in money if any row has a cost, or else in tokens or calls. Each row's figure is the best that it has.
-function measured(rows, measures) {
-  const best = (some) => measures.find((each) => some.some(each.of)) ?? measures.at(-1);
-  const measure = best(rows);
-  const most = rows.reduce((largest, row) => Math.max(largest, measure.of(row) ?? 0), 0) || 1;
-  return { measure, most, figure: (row) => best([row]).words(row) };
+// Money if any row has a cost, or else tokens or calls.
+function measureOf(rows) {
+  return SPENT_MEASURES.find((each) => rows.some(each.of)) ?? SPENT_MEASURES.at(-1);
 }
 
 function spendingList(title, id, entries, key, barOf) {
   const rows = totalsBy(entries, key);
-  const { measure, most, figure } = measured(rows, SPENT_MEASURES);
+  const measure = measureOf(rows);
   rows.sort((a, b) => (measure.of(b) ?? 0) - (measure.of(a) ?? 0) || b.spent_weight - a.spent_weight);
+  const most = measure.of(rows[0]) || 1;
   const track = (row) => {
     const parts = measure.isMoney ? PARTS.map(([name, , tone]) => [(row[name] ?? 0) / most, tone]) : [];
     return filledTrack([...parts, [(measure.of(row) ?? 0) / most - parts.reduce((sum, [share]) => sum + share, 0), "grey"]]);
   };
-  return element("div", {}, element("h3", {}, title), barList(id, rows, BARS, (row) => barOf(row, figure(row), track(row))));
+  return element("div", {}, element("h3", {}, title), barList(id, rows, BARS, (row) => barOf(row, measureOf([row]).words(row), track(row))));
 }
 
-function wasteList(title, entries, key) {
-  const rows = totalsBy(entries, key).sort(byWaste);
-  const { measure, most, figure } = measured(rows, WASTED_MEASURES);
-  const bar = (row) => filterBar("waste", key, row.name, figure(row), filledTrack([[(measure.of(row) ?? 0) / most, "red"]]), plural(row.incidents, "incident"));
+// Where much of the waste has no price, money would hide it, so calls are compared instead.
+function wasteList(title, entries, key, sums) {
+  const isPriced = sums.wasted_usd > 0.8 * sums.wasted_weight;
+  const size = (row) => (isPriced ? row.wasted_usd ?? 0 : row.wasted_calls);
+  const rows = totalsBy(entries, key).sort((a, b) => size(b) - size(a) || byWaste(a, b));
+  const bar = (row) => {
+    const [calls, money] = [plural(row.wasted_calls, "call"), row.wasted_usd != null && wastedMoney(row)];
+    const note = dotted(plural(row.incidents, "incident"), isPriced ? calls : money);
+    return filterBar("waste", key, row.name, isPriced ? money || "no price" : calls, filledTrack([[size(row) / size(rows[0]), "red"]]), note);
+  };
   return rows.length && element("div", {}, element("h3", {}, title), barList(key, rows, BARS, bar));
 }
 
@@ -71,5 +70,5 @@ function showMoney(entries, sums) {
   }
   fill(byId("money"), moneyAnswer(sums, spending),
     spending.length && [byModel, spendingList("Spent, by session", "sessions", spending, "session", sessionBar)],
-    wasteList("Wasted, by kind", ofIncidents(entries), "kind"), wasteList("Wasted, by tool", ofIncidents(entries), "tool"));
+    wasteList("Wasted, by kind", ofIncidents(entries), "kind", sums), wasteList("Wasted, by tool", ofIncidents(entries), "tool", sums));
 }

@@ -55,7 +55,7 @@ class Timeline {
     const room = width - left - 10;
     const range = view.range ?? rangeOf(scale, session.points[0], session.points.at(-1), 0.02);
     const below = curves(session);
-    const laneHeight = clamp((width < 420 ? 130 : 250) / names.length, 22, 44);
+    const laneHeight = clamp((width < 420 ? 130 : 250) / names.length, 22, below.length ? 44 : 64);
     const { domains, total } = stack([names.length * laneHeight, ...below.map(() => (width < 420 ? 46 : 78))], 28);
     const { shapes, annotations, rows } = bandsAndMarks(view, range, room);
     const ticks = scale.ticks(range, room / 55);

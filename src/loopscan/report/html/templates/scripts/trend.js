@@ -37,7 +37,7 @@ function changeAnswer(days, state) {
   const [was, is] = [rateOf(before).rate, rateOf(after).rate];
   return isReal
     ? [bold(`${is > was ? "Worse" : "Better"} since ${days[place].name}`), `: ${percent(is)} of runs hit, against ${percent(was)} before (${p}).`]
-    : [bold("No lasting change"), " in the share of runs hit, beyond chance."];
+    : [bold("No clear change"), " in the share of runs hit."];
 }
 
 function trendAnswer(days, sums, state) {
@@ -61,7 +61,7 @@ function dayTicks(days, most) {
 function dayBars(days, y, yaxis, tone, hovertext) {
   // The outline keeps a day visible on an axis of years.
   const outline = { color: colour(tone), width: days.map((_, n) => (y[n] ? 0.8 : 0)) };
-  return { type: "bar", x: days.map((day) => day.x), y, yaxis, width: 0.7, marker: { color: colour(tone), line: outline }, customdata: days.map((day) => day.name), hovertext, hoverinfo: hovertext ? "text" : "skip" };
+  return { type: "bar", x: days.map((day) => day.x), y, yaxis, width: 0.7, marker: { color: colour(tone), line: outline }, customdata: days.map((day) => day.name), hovertext, hoverinfo: "text", textposition: "none" };
 }
 
 function drawTrend(chart, days) {
@@ -72,6 +72,8 @@ function drawTrend(chart, days) {
   const ran = days.filter((day) => day.runs);
   const traces = [
     ...FAMILIES.map((family) => dayBars(days, days.map((day) => count(day, family)), "y", family[2], told)),
+    // A bar on a long axis is too thin to hit, so an unseen point in its middle takes the clicks near it.
+    { type: "scatter", mode: "markers", opacity: 0, x: days.map((day) => day.x), y: days.map((day) => day.incidents / 2), customdata: days.map((day) => day.name), hovertext: told, hoverinfo: "text" },
     {
       type: "scatter", mode: "markers", yaxis: "y2", x: ran.map((day) => day.x), y: ran.map((day) => day.rate), cliponaxis: false,
       customdata: ran.map((day) => day.name), hovertext: told.filter((_, n) => days[n].runs), hoverinfo: "text",
