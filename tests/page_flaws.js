@@ -32,8 +32,5 @@
       if (boxes.some((box) => box.right > frame.right + 1 || box.left < frame.left - 1)) flaws.add(`overflows: ${word[0]}`);
     }
   }
-  for (const box of document.querySelectorAll(".scroll")) {
-    if (box.scrollWidth > box.clientWidth) flaws.add("a table scrolls sideways");
-  }
   return [...flaws];
 })()

@@ -52,6 +52,12 @@ def test_one_number_means_one_secret_on_a_page_of_many_sessions():
     assert all(f"job{n} [key" in page and key not in page for n, key in enumerate(keys))
 
 
+def test_two_copies_of_a_log_have_links_of_their_own():
+    logs = {f"{name}/a.jsonl": writers.jsonl(writers.anthropic_pairs(loop())) for name in "ab"}
+    report = loopscan.analyze(save_all(logs))
+    assert len(report.findings) == len({card["id"] for card in data_of(report.to_html())["cards"]}) == 2
+
+
 def test_logs_have_names_that_tell_them_apart():
     uuid = "0b9e1c52-7d0f-4c1e-9a55-3f2d8c7e6b10"
     names = "gpt/runs/72.jsonl", "kimi/runs/72.jsonl", f"main/runs/{uuid}.jsonl"

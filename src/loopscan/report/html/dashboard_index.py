@@ -17,7 +17,7 @@ _LEDGER = (
     *("unpriced_tokens", "spent_estimated", "spent_partial", "incidents", "critical"),
     *("wasted_calls", "wasted_tokens", "wasted_usd", "wasted_weight", "estimated", "partial", "tokens_partial"),
 )
-_FINDINGS = "id", "summary", "severity", "category", "first_call", "last_call", "known"
+_FINDINGS = "id", "summary", "severity", "category", "first_call", "last_call", "known", "continued"
 
 
 def render_index(results: Results, frames: Frames, pages: list[str | None], plotly_url: str) -> str:

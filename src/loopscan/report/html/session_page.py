@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from msgspec import json
@@ -39,6 +40,7 @@ _SIZES = (
 _IN_DASHBOARD = Detail(2000, 300, 1000)
 _CARDS_WITHOUT_SCRIPT = 10
 _FILES_NAMED = 3
+_BEFORE_NEAR_MISSES = (-0.5,)
 
 
 class Shown(NamedTuple):
@@ -54,11 +56,11 @@ class Card(NamedTuple):
     result: SessionResult
     log: str
     finding: Finding | None
-    stops: list[Finding]
-    """The budget stops that the finding ran into."""
+    stops: dict[str, Finding]
+    """The budget stops that the finding ran into, by the ids of their cards."""
     transcript: int | None
     """Which of the page's transcripts is this session's."""
-    place: str = ""
+    where: str = ""
 
 
 def flagged_in(results: Results) -> list[SessionResult]:
@@ -99,7 +101,10 @@ class _Page:
             transcript_of(view, [card.finding for card in cards if card.finding and card.transcript == place], share)
             for place, view in enumerate(self._views)
         ]
-        packed: list[Json] = [{"id": c.id, "transcript": c.transcript, "ticket": self._ticket(c)} for c in cards]
+        packed: list[Json] = [
+            {"id": c.id, "finding": c.finding and c.finding.id, "transcript": c.transcript, "ticket": self._ticket(c)}
+            for c in cards
+        ]
         for number, card in list(enumerate(cards, 1))[_CARDS_WITHOUT_SCRIPT:]:  # markup compresses well
             packed[number - 1] |= {"card": parts.card(card, results, 2), "row": parts.index_row(card, number, results)}
         return render(
@@ -121,28 +126,28 @@ class _Page:
     def _cards(self) -> list[Card]:
         """Incidents worst first, then the sessions that have none, then near misses."""
         places = {id(each.result): place for place, each in enumerate(self._shown)}
-        cards = []
+        cards, uses = [], Counter[str]()
         for result, log in zip(self._results.by_session, log_names(self._results.sessions), strict=True):
-            if (place := places.get(id(result))) is not None:
-                result = replace(result, findings=self._views[place].findings)
-                if all(finding.severity == "info" for finding in result.findings):
-                    cards.append(Card(f"session-{place + 1}", result, log, None, [], place))
-            else:
-                result = replace(result, findings=list(map(_unnumbered, result.findings)))
+            place = places.get(id(result))
+            view = None if place is None else self._views[place]
+            result = replace(result, findings=view.findings if view else list(map(_unnumbered, result.findings)))
+            if view and all(finding.severity == "info" for finding in result.findings):
+                cards.append(Card(f"session-{len(cards) + 1}", result, log, None, {}, place))
+            uses.update(finding.id for finding in result.findings)
+            # Two copies of a log have the same ids.
+            ids = {f.id: f.id if uses[f.id] == 1 else f"{f.id}-{uses[f.id]}" for f in result.findings}
             for finding, stops in phrases.stories(result):
-                for each in finding, *stops:
-                    steps = phrases.steps(each) if place is None else self._views[place].place(each)
-                    cards.append(
-                        Card(each.id, result, log, each, stops if each is finding else [], place, steps or each.locator)
-                    )
-        return sorted(cards, key=lambda card: worst_first(card.finding) if card.finding else (-0.5,))
+                for each, met in (finding, stops), *((stop, []) for stop in stops):
+                    where = (view.place(each) if view else phrases.steps(each)) or each.locator
+                    cards.append(Card(ids[each.id], result, log, each, {ids[s.id]: s for s in met}, place, where))
+        return sorted(cards, key=lambda card: worst_first(card.finding) if card.finding else _BEFORE_NEAR_MISSES)
 
     def _ticket(self, card: Card) -> str:
         results = self._results
         if card.finding is None:
             return as_markdown(replace(results, by_session=[card.result]), None)
         note = "" if results.complete else f"\n\n**{incomplete(results)}**"
-        return f"{ticket(card.result.summary, card.finding, card.stops)}{note}\n"
+        return f"{ticket(card.result.summary, card.finding, list(card.stops.values()))}{note}\n"
 
     def _inputs(self) -> list[tuple[str, str | None]]:
         files = {file.path: (each.unit, file) for each in self._shown for file in each.unit.files[:_FILES_NAMED]}

@@ -32,13 +32,15 @@ def transcript_of(view: SessionView, findings: list[Finding], detail: Detail) ->
     quoted = _worth_quoting(view, variants, edges, detail.quotes)
     quoted |= {each.entries[0].index for own in variants for each in own if _holds_any(each, firsts)}
     lanes = _lanes(view.entries)
+    bands = [_band(view, finding, members[finding.id]) for finding in findings]
     kept = _thinned(view.entries, lanes, detail.points) | edges | quoted
+    kept |= {mark["index"] for band in bands for mark in band["marks"]}
     variant_of = {e.index: each.entries[0].index for own in variants for each in own for e in each.entries}
     return {
         "lanes": list(dict.fromkeys(lanes.values())),
         "points": list(_points(view, sorted(kept), lanes, variant_of)),
         "rows": list(_rows(view, variants, quoted, detail.characters)),
-        "bands": [_band(finding, members[finding.id]) for finding in findings],
+        "bands": bands,
         "thinned": len(kept) < len(view.entries),
         "steps": len(view.session.calls),
         "estimated": view.summary.cost_estimated,
@@ -162,7 +164,7 @@ def _variant(view: SessionView, variant: Variant, characters: int) -> Json:
     return shown
 
 
-def _band(finding: Finding, entries: list[Entry]) -> Json:
+def _band(view: SessionView, finding: Finding, entries: list[Entry]) -> Json:
     return {
         "id": finding.id,
         "first": entries[0].index,
@@ -170,17 +172,22 @@ def _band(finding: Finding, entries: list[Entry]) -> Json:
         "severity": finding.severity,
         "label": ("near miss" if finding.severity == "info" and finding.category == "loop" else finding.kind)
         + (f" \N{MULTIPLICATION SIGN}{finding.count:,}" if finding.count > 1 else ""),
-        "marks": list(_marks(finding, entries)),
+        "marks": list(_marks(view, finding, entries)),
     }
 
 
-def _marks(finding: Finding, entries: list[Entry]) -> Iterator[Json]:
+def _marks(view: SessionView, finding: Finding, entries: list[Entry]) -> Iterator[Json]:
     """Steps within an incident at which something happened, or would have."""
-    steps, done = [entry.step for entry in entries if entry.step], 0
+    calls, done = [entry.index for entry in entries if entry.step], 0
     for phase in finding.phases:
-        if 0 < done < len(steps):
-            yield {"step": steps[done], "text": phase.name.replace("-", " "), "estimate": False}
+        if 0 < done < len(calls):
+            yield {"index": calls[done], "text": phase.name.replace("-", " "), "estimate": False}
         done += phase.calls
     for guard in finding.guards:
         if step := guard.blocked_at or guard.warned_at:
-            yield {"step": step, "text": f"{guard.guard} would {'block' if guard.blocked_at else 'warn'}", "estimate": True}
+            index = view.entry_of(view.session.calls[step - 1]).index
+            yield {
+                "index": index,
+                "text": f"{guard.guard} would {'block' if guard.blocked_at else 'warn'}",
+                "estimate": True,
+            }

@@ -22,7 +22,14 @@ function toggleFilter(key, value) {
   setFilters({ [key]: readState()[key] === value ? null : value });
 }
 
-// The session's page gets the state, for its link back.
-function pageAddress(session, finding) {
-  return `${session.page}?${stateText({ ...readState(), at: finding?.id })}${finding ? `#${finding.id}` : ""}`;
+// A link to a session's page. The state goes along for that page's link back, and stays in this address for Back.
+function pageLink(session, finding, properties, content) {
+  const state = () => stateText({ ...readState(), at: finding?.id });
+  const address = () => `${session.page}?${state()}${finding ? `#${finding.id}` : ""}`;
+  const onclick = () => {
+    link.href = address();
+    history.replaceState(null, "", `#${state()}`);
+  };
+  const link = element("a", { ...properties, href: address(), onclick }, content);
+  return link;
 }

@@ -35,7 +35,7 @@ function bandsAndMarks({ session, scale, band: chosen }, [from, to], width) {
     .filter(({ span }) => span[1] > from && span[0] < to)
     .sort((a, b) => (b.band === chosen) - (a.band === chosen));
   const marks = (chosen?.marks ?? [])
-    .map((mark) => ({ ...mark, x: scale.place(session.points.find((point) => point.step >= mark.step)) }))
+    .map((mark) => ({ ...mark, x: scale.place(session.pointAt.get(mark.index)) }))
     .filter(({ x }) => x >= from && x <= to);
 
   const bandLabels = placeLabels(bands.map(({ band, span }) => {

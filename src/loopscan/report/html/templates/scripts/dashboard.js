@@ -50,17 +50,25 @@ function returnToPlace(state) {
 (async () => {
   const ledger = ledgerOf(JSON.parse(await unpack("data")));
   const trend = new Trend(byId("trend"));
+  let summed, groups;
   const refresh = async () => {
     const [state, focused] = [readState(), document.activeElement?.id];
-    const entries = filtered(ledger, state);
-    const sums = total(entries);
-    showFilters(ledger, state);
-    showSubtotals(entries, sums, state);
-    showModels(entries, state);
-    showMoney(entries, sums);
-    showIncidents(entries, state);
+    const wanted = JSON.stringify([...FILTERS, "all"].map((key) => state[key]));
+    let drawn;
+    // Sorting, paging and opening a row change no sum.
+    if (wanted !== summed) {
+      const entries = filtered(ledger, state);
+      const sums = total(entries);
+      [summed, groups] = [wanted, groupsOf(entries)];
+      showFilters(ledger, state);
+      showSubtotals(entries, sums, state);
+      showModels(entries, state);
+      showMoney(entries, sums);
+      drawn = trend.show(entries, sums, state);
+    }
+    showIncidents(groups, state);
     if (focused) byId(focused)?.focus({ preventScroll: true });
-    await trend.show(entries, sums, state);
+    await drawn;
     returnToPlace(state);
   };
   for (const key of KEYS) byId(`filter-${key}`).onchange = (event) => setFilters({ [key]: event.target.value });

@@ -48,9 +48,8 @@ function incidentRow(row, className) {
   const { finding, session, kind, harness } = row.entries[0];
   const { first_call: first, last_call: last } = finding;
   const steps = first && (first === last ? `step ${number(first)}` : `steps ${number(first)}–${number(last)}`);
-  const remember = () => history.replaceState(null, "", `#${stateText({ ...readState(), at: finding.id })}`);
-  // An incident that began before the scan's filters has no page.
-  const title = session.page ? element("a", { href: pageAddress(session, finding), id: `at-${finding.id}`, onclick: remember }, finding.summary) : finding.summary;
+  // An incident that began before the scan's filters has no card.
+  const title = !finding.continued ? pageLink(session, finding, { id: `at-${finding.id}` }, finding.summary) : finding.summary;
   const notes = dotted(kind, harness, session.log, steps, finding.known && "in the baseline", !row.incidents && "began outside the filters");
   return tableRow(row, className, title, element("small", {}, breakable(notes)));
 }
@@ -78,13 +77,17 @@ function goToList() {
   byId("incidents").scrollIntoView();
 }
 
-function showIncidents(entries, state) {
-  const section = byId("incidents");
+function groupsOf(entries) {
   const groups = totalsBy(ofIncidents(entries), "group");
   for (const group of groups) {
     group.members = totalsBy(group.entries, "finding").sort(byWaste);
     [group.worst] = group.members;
   }
+  return groups;
+}
+
+function showIncidents(groups, state) {
+  const section = byId("incidents");
   const pages = Math.max(1, Math.ceil(groups.length / PAGE_ROWS));
   const page = clamp(Number.parseInt(state.page, 10) || 1, 1, pages);
   const shown = sorted(groups, state.sort).slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);

@@ -41,7 +41,8 @@ function wasteList(title, entries, key, sums) {
 function sessionBar(row, figure, track) {
   const session = row.name;
   const note = dotted(row.entries[0].model, row.entries[0].day.replace(/^\(.*/, ""), !session.page && "no incident");
-  return element(session.page ? "a" : "div", { className: "bar", ...(session.page && { href: pageAddress(session) }) }, barContent(session.log, figure, track, note));
+  const content = barContent(session.log, figure, track, note);
+  return session.page ? pageLink(session, null, { className: "bar" }, content) : element("div", { className: "bar" }, content);
 }
 
 function moneyAnswer(sums, spending) {

@@ -43,11 +43,9 @@ async function copy(text, button) {
   }
 }
 
-function setUpIndex(cards, transcripts) {
+function setUpIndex(cards) {
   addMarkup(byId("index"), cards.map((card) => card.row ?? "").join(""));
   byId("pager").hidden = false;
-  const numbers = new Map(cards.map((card, place) => [card.id, place + 1]));
-  for (const band of transcripts.flatMap((session) => session.bands)) band.number = numbers.get(band.id);
   byId("index").onclick = (event) => {
     const link = event.target.closest("a");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -68,9 +66,13 @@ function setUpIndex(cards, transcripts) {
     byId("lost").hidden = named >= 0 || !location.hash;
     showCard(cards, place);
     byId("copy").onclick = () => copy(cards[place].ticket, byId("copy"));
-    explorer.show(transcripts[cards[place].transcript], cards[place].id);
+    explorer.show(transcripts[cards[place].transcript], cards[place].finding);
   };
-  if (cards.length > 1) setUpIndex(cards, transcripts);
+  cards.forEach((card, place) => {
+    const band = transcripts[card.transcript]?.bands.find((each) => each.id === card.finding);
+    if (band) Object.assign(band, { card: card.id, number: cards.length > 1 && place + 1 });
+  });
+  if (cards.length > 1) setUpIndex(cards);
   // The dashboard hands over its filters, to get them back.
   if (byId("back")) byId("back").hash = location.search.slice(1);
   byId("copy").hidden = false;

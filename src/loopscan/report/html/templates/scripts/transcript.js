@@ -44,7 +44,7 @@ class Transcript {
       item.append(element("div", { className: "gap", onclick: () => this.onSelect(first().index) }, title, " · not quoted on this page; ", element("code", {}, "loopscan show"), " has all"));
       return item;
     }
-    const links = bands.map((band) => element("a", { href: `#${band.id}`, className: "row-link" }, bandName(band)));
+    const links = bands.map((band) => element("a", { href: `#${band.card}`, className: "row-link" }, bandName(band)));
     if (row.size > 1) {
       const sameness = row.distinct === 1 ? "all the same" : `${number(row.distinct)} distinct`;
       item.append(element("div", { className: "fold" }, title, ` · ${sameness} `, links));
