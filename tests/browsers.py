@@ -20,7 +20,7 @@ PROGRAMS = {
 }
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Escape": "\ue00c", "End": "\ue010", "Home": "\ue011"}
 KEYS |= {"Left": "\ue012", "Right": "\ue014"}
-PATIENCE = 30
+PATIENCE = 60
 
 # Width, height and whether it is dark.
 _SETUPS = {

@@ -107,6 +107,15 @@ def test_a_filter_is_exact_and_drives_everything(browser, audited):
     assert page.texts("#trend .xtick text") == ["2026-03-04"] and page.flaws() == []
 
 
+@only_on("desktop")
+def test_the_keyboard_filters_and_keeps_its_place(browser, audited):
+    page = browser.open(audited[1])
+    page.run("$('#rate-steady').focus()")
+    for narrowed in "Showing only model “steady”.", "":
+        page.press("Enter")
+        assert page.text("#narrowed") == narrowed and page.run("document.activeElement.id") == "rate-steady"
+
+
 def test_a_group_opens_and_filter_order_and_place_survive_a_visit(browser, audited):
     page = browser.open(audited[1], "#harness=OpenClaw")
     page.click("[data-sort=calls] button")

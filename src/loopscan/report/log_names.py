@@ -16,7 +16,7 @@ _FOLDERS = 3
 
 
 def short_paths(paths: Sequence[str]) -> list[str]:
-    """Each file's name, after the last folders below those that all share. A name such as 72.json keeps a folder in any case."""
+    """Each file's name, after its last folders that not all share. A name such as 72.json always keeps one."""
     split = [_parts(path) for path in paths]
     depth, names, redactor = len(_shared_folders(split)), [], Redactor()
     for *folders, name in split:

@@ -29,7 +29,6 @@ _JINJA = Environment(
     auto_reload=False,
 )
 _JINJA.globals.update(phrases=phrases, remedies=remedies, short_paths=short_paths, version=__version__)
-_JINJA.filters["number"] = "{:,}".format
 
 # A page's files are joined in this order. Its last script starts it.
 _STYLES = {
@@ -44,9 +43,17 @@ _SCRIPTS = {
     ),
     "dashboard.html": (
         *("page", "wording", "charts", "ledger", "rates", "address", "bars"),
-        *("money", "models", "trend", "incidents", "dashboard"),
+        *("money", "models", "days", "trend", "incidents", "dashboard"),
     ),
 }
+
+
+def _breakable(text: str) -> Markup:
+    """A path that is too long for a phone may wrap after its slashes, instead of within a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=/)", text) if re.search(r"\S{36}", text) else [text])
+
+
+_JINJA.filters.update(number="{:,}".format, breakable=_breakable)
 
 
 def now() -> str:

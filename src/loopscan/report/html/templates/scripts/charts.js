@@ -29,7 +29,7 @@ function textWidth(text) {
 }
 
 function dollarTicks(most) {
-  return most >= 4 ? "$,.0f" : most >= 0.04 ? "$.2f" : "$.2~r";
+  return most >= 4 ? "$,.0f" : most >= 0.04 ? "$.2f" : "$.3f";
 }
 
 function chartWidth(chart) {
@@ -38,7 +38,17 @@ function chartWidth(chart) {
 
 // A title above a panel's left end, which reads better than one on its side.
 function panelTitle(text, top) {
-  return { text, xref: "paper", x: 0, xanchor: "left", yref: "paper", y: top, yanchor: "bottom", showarrow: false, borderpad: 1 };
+  return {
+    text,
+    xref: "paper",
+    x: 0,
+    xanchor: "left",
+    yref: "paper",
+    y: top,
+    yanchor: "bottom",
+    showarrow: false,
+    borderpad: 1,
+  };
 }
 
 // The domains of panels from top to bottom, given their heights in pixels.
@@ -62,9 +72,15 @@ function plot(chart, traces, layout) {
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("ink") } },
     showlegend: false,
   };
-  const drawn = Plotly.react(chart, traces, { ...shared, ...layout }, { displayModeBar: false, showTips: false, doubleClick: false });
+  const drawn = Plotly.react(
+    chart,
+    traces,
+    { ...shared, ...layout },
+    { displayModeBar: false, showTips: false, doubleClick: false },
+  );
   // With a viewBox, a chart scales down to the paper instead of being cut off.
-  for (const svg of chart.querySelectorAll(".main-svg")) svg.setAttribute("viewBox", `0 0 ${shared.width} ${layout.height}`);
+  for (const svg of chart.querySelectorAll(".main-svg"))
+    svg.setAttribute("viewBox", `0 0 ${shared.width} ${layout.height}`);
   return drawn;
 }
 
@@ -77,7 +93,9 @@ function keepDrawn(chart, draw) {
   addEventListener("beforeprint", () => setPrinting(true));
   addEventListener("afterprint", () => setPrinting(false));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
-  new ResizeObserver(() => chart.layout && chart.clientWidth && chart.layout.width !== chartWidth(chart) && draw()).observe(chart);
+  new ResizeObserver(
+    () => chart.layout && chart.clientWidth && chart.layout.width !== chartWidth(chart) && draw(),
+  ).observe(chart);
   // Plotly would take a swipe for a drag. Kept from it, a swipe scrolls the page and a tap arrives as a click.
   chart.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
 }
@@ -93,4 +111,15 @@ function legendItem(glyph, tone, text) {
 function roundInterval(atLeast) {
   const power = 10 ** Math.floor(Math.log10(Math.max(1, atLeast)));
   return power * [1, 2, 5, 10].find((factor) => power * factor >= atLeast);
+}
+
+// The axis at the foot of a stack of panels. `ticks` are [place, text].
+function footAxis(panels, range, ticks, settings) {
+  const [tickvals, ticktext] = [ticks.map(([place]) => place), ticks.map(([, text]) => text)];
+  const look = { showgrid: false, showline: true, ticks: "outside", ticklen: 3, tickangle: 0 };
+  return axis({ anchor: panels > 1 ? `y${panels}` : "y", range, tickvals, ticktext, ...look, ...settings });
+}
+
+function valueAxis(domain, tickformat, settings) {
+  return axis({ domain, tickformat, rangemode: "tozero", nticks: 3, ticksuffix: " ", ...settings });
 }

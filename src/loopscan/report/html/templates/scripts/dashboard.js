@@ -9,35 +9,56 @@ function showFilters(ledger, state) {
     for (const entry of filtered(ledger, { ...state, [key]: null })) {
       if (entry[key] != null) counts.set(entry[key], (counts.get(entry[key]) ?? 0) + (entry.incidents ?? 0));
     }
-    const choices = [...counts].sort(([a, m], [b, n]) => (key === "day" ? b.localeCompare(a) : n - m || a.localeCompare(b)));
-    byId(`filter-${key}`).replaceChildren(new Option("All", ""), ...choices.map(([name, count]) => new Option(`${name} (${number(count)})`, name)));
+    const choices = [...counts].sort(([a, m], [b, n]) =>
+      key === "day" ? b.localeCompare(a) : n - m || a.localeCompare(b),
+    );
+    byId(`filter-${key}`).replaceChildren(
+      new Option("All", ""),
+      ...choices.map(([name, count]) => new Option(`${name} (${number(count)})`, name)),
+    );
   }
   for (const key of FILTERS) {
     byId(`filter-${key}`).value = state[key] ?? "";
     byId(`filter-${key}`).classList.toggle("active", Boolean(state[key]));
   }
   const active = FILTERS.filter((key) => state[key]);
-  const caveat = active.some((key) => INCIDENT_KEYS.includes(key)) ? " Runs and spending are narrowed only by model, harness and day." : "";
-  byId("narrowed").textContent = active.length ? `Showing only ${active.map((key) => `${key} “${state[key]}”`).join(", ")}.${caveat}` : "";
+  const caveat = active.some((key) => INCIDENT_KEYS.includes(key))
+    ? " Runs and spending are narrowed only by model, harness and day."
+    : "";
+  byId("narrowed").textContent = active.length
+    ? `Showing only ${active.map((key) => `${key} “${state[key]}”`).join(", ")}.${caveat}`
+    : "";
   enable(byId("clear"), active.length);
 }
 
 function tile(caption, value, note) {
-  return element("div", { className: value === UNKNOWN ? "tile unknown" : "tile" }, element("dt", {}, caption), element("dd", {}, value, note && element("small", {}, note)));
+  return element(
+    "div",
+    { className: value === UNKNOWN ? "tile unknown" : "tile" },
+    element("dt", {}, caption),
+    element("dd", {}, value, note && element("small", {}, note)),
+  );
 }
 
 function showSubtotals(entries, sums, state) {
   const { hits, runs, rate } = rateOf(clustersOf(entries, ownIncidents(state)));
-  const sessions = distinct(entries.filter((entry) => entry.incidents), "session").length;
+  const sessions = distinct(
+    entries.filter((entry) => entry.incidents),
+    "session",
+  ).length;
   const qualified = (isEstimated, isPartial) => dotted(isEstimated && "estimated", isPartial && "part has no price");
-  const wasNothingWasted = !ofIncidents(entries).length;
   byId("subtotals").replaceChildren(
-    tile("Incidents", number(sums.incidents), sums.incidents && `${number(sums.critical)} critical · ${plural(sessions, "session")}`),
+    tile(
+      "Incidents",
+      number(sums.incidents),
+      sums.incidents && `${number(sums.critical)} critical · ${plural(sessions, "session")}`,
+    ),
     tile("Runs hit", percent(rate), `${number(hits)} of ${plural(runs, "run")}`),
     tile("Calls wasted", number(sums.wasted_calls), `of ${number(sums.calls ?? 0)}`),
-    tile("Tokens wasted", wasNothingWasted ? "0" : wastedTokens(sums), spentTokens(sums) && `of ${tokens(spentTokens(sums))}`),
-    tile("Cost of the waste", wasNothingWasted ? dollars(0) : wastedMoney(sums), sums.wasted_usd && qualified(sums.estimated, sums.partial)),
-    tile("Spent", spentMoney(sums), sums.spent_usd && qualified(sums.spent_estimated, sums.spent_partial)));
+    tile("Tokens wasted", wastedTokens(sums), spentTokens(sums) && `of ${tokens(spentTokens(sums))}`),
+    tile("Cost of the waste", wastedMoney(sums), sums.wasted_usd && qualified(sums.estimated, sums.partial)),
+    tile("Spent", spentMoney(sums), sums.spent_usd && qualified(sums.spent_estimated, sums.spent_partial)),
+  );
 }
 
 function returnToPlace(state) {

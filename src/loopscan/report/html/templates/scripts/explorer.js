@@ -2,17 +2,19 @@
 
 class Explorer {
   constructor() {
-    this.timeline = new Timeline(byId("chart"), (index) => this.select(index, true), (range) => this.zoom(range));
     keepDrawn(byId("chart"), () => this.draw());
     byId("previous-step").onclick = () => this.move(-1);
     byId("next-step").onclick = () => this.move(1);
     byId("skip").onclick = () => this.skip(1);
     byId("zoom-in").onclick = () => this.zoomToBand();
     byId("zoom-out").onclick = () => this.zoom(null);
-    byId("clock").onclick = () => this.useScale(this.scale === this.session.byStep ? this.session.byClock : this.session.byStep);
+    byId("clock").onclick = () =>
+      this.useScale(this.scale === this.session.byStep ? this.session.byClock : this.session.byStep);
     byId("explorer").onkeydown = (event) => this.onKey(event);
     // Plotly swallows the press that would have given the chart the keyboard.
-    byId("chart").addEventListener("pointerdown", () => byId("chart").focus({ preventScroll: true, focusVisible: false }));
+    byId("chart").addEventListener("pointerdown", () =>
+      byId("chart").focus({ preventScroll: true, focusVisible: false }),
+    );
     byId("transcript").onscroll = () => {
       clearTimeout(this.scrolling);
       this.scrolling = setTimeout(() => this.mark(), 60);
@@ -22,12 +24,12 @@ class Explorer {
   // Shows a session at the start of one of its findings.
   show(session, findingId) {
     byId("explorer").hidden = !session?.points.length;
-    if (byId("explorer").hidden) return undefined;
+    if (byId("explorer").hidden) return;
     if (session !== this.session) this.open(session);
     this.band = session.bandOf.get(findingId);
     this.range = null;
     this.select(this.band?.first ?? session.points[0].index, true);
-    return this.draw();
+    this.draw();
   }
 
   open(session) {
@@ -40,30 +42,45 @@ class Explorer {
     this.scale = session.byStep;
     this.transcript = new Transcript(byId("transcript"), session, (index) => this.select(index, false));
     const looks = Object.entries(LOOKS).filter(([name]) => session.points.some((point) => lookOf(point) === name));
-    byId("legend").replaceChildren(...looks.map(([name, look]) => legendItem(look.glyph, look.tone, name)), legendItem("▬", "info", "in the transcript's window"));
+    byId("legend").replaceChildren(
+      ...looks.map(([name, look]) => legendItem(look.glyph, look.tone, name)),
+      legendItem("▬", "info", "in the transcript's window"),
+    );
     byId("legend").lastChild.className = "hint";
     byId("thinned").hidden = !session.thinned;
     byId("clock").hidden = !session.byClock;
   }
 
-  draw() {
-    if (byId("explorer").hidden || !window.Plotly) return undefined;
+  async draw() {
+    if (byId("explorer").hidden || !window.Plotly) return;
     byId("zoom-in").hidden = !this.band;
     enable(byId("zoom-out"), this.range);
     byId("clock").setAttribute("aria-pressed", this.scale === this.session.byClock);
-    return this.timeline.draw(this);
+    const chart = byId("chart");
+    const isNew = !chart.layout;
+    await drawTimeline(chart, this);
+    if (!isNew) return;
+    chart.on("plotly_click", ({ points }) => this.select(points[0].customdata, true));
+    chart.on("plotly_relayout", (change) => {
+      if ("xaxis.range[0]" in change) this.zoom([change["xaxis.range[0]"], change["xaxis.range[1]"]]);
+    });
   }
 
   mark() {
     this.inSight = this.transcript.inSight();
-    this.timeline.mark(this);
+    markSelection(byId("chart"), this);
   }
 
   select(index, shouldScroll) {
     const { points, pointAt, rows, steps } = this.session;
     const point = (this.point = pointAt.get(index));
     this.transcript.select(point, shouldScroll);
-    const details = [point.title, point.state !== "ok" && point.state, point.where, point.time && `${isoTime(point.time).replace("T", " ")} UTC`];
+    const details = [
+      point.title,
+      point.state !== "ok" && point.state,
+      point.where,
+      point.time && `${isoTime(point.time).replace("T", " ")} UTC`,
+    ];
     const name = point.step ? `Step ${number(point.step)} of ${number(steps)}` : details.shift();
     byId("selection").replaceChildren(element("b", {}, name), ` · ${dotted(...details)}`);
     enable(byId("previous-step"), point !== points[0]);

@@ -14,7 +14,9 @@ const ORDERS = {
 const ASCENDING_FIRST = ["incident", "model"];
 
 function datesOf(row) {
-  return distinct(row.entries, "day").filter((day) => /^\d/.test(day)).sort();
+  return distinct(row.entries, "day")
+    .filter((day) => /^\d/.test(day))
+    .sort();
 }
 
 // `sort` is a column's name, after a minus sign for largest first.
@@ -34,14 +36,32 @@ function tableRow(row, className, ...what) {
     if (unit) cell.dataset.unit = unit;
     return cell;
   };
-  return element("tr", { className },
+  return element(
+    "tr",
+    { className },
     element("td", {}, badge(ORDERS.severity(row) ? "critical" : "warning")),
     element("td", { className: "what" }, ...what),
-    element("td", {}, models.length > 1 ? plural(models.length, "model") : element("button", { type: "button", className: "link", onclick: () => toggleFilter("model", models[0]) }, breakable(models[0]))),
-    element("td", { className: dates.length ? "day" : "day absent" }, element("span", {}, dates[0] ?? "–"), dates.length > 1 && [" ", element("span", {}, `to ${dates.at(-1)}`)]),
+    element(
+      "td",
+      {},
+      models.length > 1
+        ? plural(models.length, "model")
+        : element(
+            "button",
+            { type: "button", className: "link", onclick: () => toggleFilter("model", models[0]) },
+            breakable(models[0]),
+          ),
+    ),
+    element(
+      "td",
+      { className: dates.length ? "day" : "day absent" },
+      element("span", {}, dates[0] ?? "–"),
+      dates.length > 1 && [" ", element("span", {}, `to ${dates.at(-1)}`)],
+    ),
     figure(number(row.wasted_calls), true, row.wasted_calls === 1 ? "call" : "calls"),
     figure(wastedTokens(row), row.wasted_tokens != null, "tokens"),
-    figure(wastedMoney(row), row.wasted_usd != null));
+    figure(wastedMoney(row), row.wasted_usd != null),
+  );
 }
 
 function incidentRow(row, className) {
@@ -49,8 +69,17 @@ function incidentRow(row, className) {
   const { first_call: first, last_call: last } = finding;
   const steps = first && (first === last ? `step ${number(first)}` : `steps ${number(first)}–${number(last)}`);
   // An incident that began before the scan's filters has no card.
-  const title = !finding.continued ? pageLink(session, finding, { id: `at-${finding.id}` }, finding.summary) : finding.summary;
-  const notes = dotted(kind, harness, session.log, steps, finding.known && "in the baseline", !row.incidents && "began outside the filters");
+  const title = !finding.continued
+    ? pageLink(session, finding, { id: `at-${finding.id}` }, finding.summary)
+    : finding.summary;
+  const notes = dotted(
+    kind,
+    harness,
+    session.log,
+    steps,
+    finding.known && "in the baseline",
+    !row.incidents && "began outside the filters",
+  );
   return tableRow(row, className, title, element("small", {}, breakable(notes)));
 }
 
@@ -60,14 +89,34 @@ function groupRows(group, state) {
   const limit = Number(state.members) || MEMBER_ROWS;
   const label = `${number(group.members.length)} alike, in ${plural(distinct(group.entries, "session").length, "session")}`;
   const toggle = () => changeState({ open: isOpen ? null : group.name, members: null }, "replaceState");
-  const opener = element("button", { type: "button", className: "link opener", id: `open-${group.name}`, onclick: toggle }, label);
+  const opener = element(
+    "button",
+    { type: "button", className: "link opener", id: `open-${group.name}`, onclick: toggle },
+    label,
+  );
   opener.setAttribute("aria-expanded", isOpen);
-  const head = tableRow(group, "group", opener, `The worst: ${group.worst.name.summary}`, element("small", {}, group.entries[0].kind));
+  const head = tableRow(
+    group,
+    "group",
+    opener,
+    `The worst: ${group.worst.name.summary}`,
+    element("small", {}, group.entries[0].kind),
+  );
   if (!isOpen) return [head];
-  const rows = sorted(group.members, state.sort).slice(0, limit).map((member) => incidentRow(member, "member"));
+  const rows = sorted(group.members, state.sort)
+    .slice(0, limit)
+    .map((member) => incidentRow(member, "member"));
   if (group.members.length > limit) {
-    const more = linkButton(`Show more: ${number(group.members.length - limit)} are left`, () => changeState({ members: 4 * limit }, "replaceState"));
-    rows.push(element("tr", { className: "member" }, element("td", { colSpan: 7 }, Object.assign(more, { id: "more-members" }))));
+    const more = linkButton(`Show more: ${number(group.members.length - limit)} are left`, () =>
+      changeState({ members: 4 * limit }, "replaceState"),
+    );
+    rows.push(
+      element(
+        "tr",
+        { className: "member" },
+        element("td", { colSpan: 7 }, Object.assign(more, { id: "more-members" })),
+      ),
+    );
   }
   return [head, ...rows];
 }
@@ -94,7 +143,12 @@ function showIncidents(groups, state) {
   section.querySelector("tbody").replaceChildren(...shown.flatMap((group) => groupRows(group, state)));
   section.querySelector("table").hidden = byId("to-list").hidden = !groups.length;
   const listed = groups.reduce((sum, group) => sum + group.members.length, 0);
-  byId("shown").textContent = listed ? dotted(listed === groups.length ? number(listed) : `${number(listed)} in ${plural(groups.length, "row")}`, !state.sort && "most wasteful first") : "None";
+  byId("shown").textContent = listed
+    ? dotted(
+        listed === groups.length ? number(listed) : `${number(listed)} in ${plural(groups.length, "row")}`,
+        !state.sort && "most wasteful first",
+      )
+    : "None";
   for (const header of section.querySelectorAll("th")) {
     const column = header.dataset.sort;
     const order = { [column]: "ascending", [`-${column}`]: "descending" }[state.sort];
@@ -104,7 +158,10 @@ function showIncidents(groups, state) {
   }
   byId("pager").hidden = pages === 1;
   byId("page").textContent = `Page ${number(page)} of ${number(pages)}`;
-  for (const [id, other] of [["previous-page", page - 1], ["next-page", page + 1]]) {
+  for (const [id, other] of [
+    ["previous-page", page - 1],
+    ["next-page", page + 1],
+  ]) {
     const exists = other >= 1 && other <= pages;
     enable(byId(id), exists);
     byId(id).onclick = () => {

@@ -3,8 +3,32 @@
 const KEYS = ["kind", "severity", "model", "tool", "harness", "day"];
 // What only an incident has. Spending passes these filters, so that rates keep their denominator.
 const INCIDENT_KEYS = ["kind", "severity", "tool", "text"];
-const SPENDING = ["runs", "calls", "input_tokens", "output_tokens", "spent_usd", "input_usd", "output_usd", "cache_read_usd", "cache_write_usd", "unpriced_tokens", "spent_weight", "spent_estimated", "spent_partial"];
-const WASTE = ["incidents", "critical", "wasted_calls", "wasted_tokens", "wasted_usd", "wasted_weight", "estimated", "partial", "tokens_partial"];
+const SPENDING = [
+  "runs",
+  "calls",
+  "input_tokens",
+  "output_tokens",
+  "spent_usd",
+  "input_usd",
+  "output_usd",
+  "cache_read_usd",
+  "cache_write_usd",
+  "unpriced_tokens",
+  "spent_weight",
+  "spent_estimated",
+  "spent_partial",
+];
+const WASTE = [
+  "incidents",
+  "critical",
+  "wasted_calls",
+  "wasted_tokens",
+  "wasted_usd",
+  "wasted_weight",
+  "estimated",
+  "partial",
+  "tokens_partial",
+];
 
 function rowsOf(columns) {
   const names = Object.keys(columns);
@@ -31,7 +55,9 @@ function filtered(ledger, state) {
     return words.every((word) => finding.text.includes(word));
   };
   const passes = (entry, key) => entry[key] === state[key] || (!entry.finding && INCIDENT_KEYS.includes(key));
-  return ledger.filter((entry) => keys.every((key) => passes(entry, key)) && (!words.length || !entry.finding || hasWords(entry)));
+  return ledger.filter(
+    (entry) => keys.every((key) => passes(entry, key)) && (!words.length || !entry.finding || hasWords(entry)),
+  );
 }
 
 // A sum stays undefined until something is known of it. A flag such as `partial` is summed too, and then read as true or false.
@@ -58,7 +84,9 @@ function ofIncidents(entries) {
 }
 
 function byWaste(one, other) {
-  return other.wasted_weight - one.wasted_weight || other.wasted_calls - one.wasted_calls || other.incidents - one.incidents;
+  return (
+    other.wasted_weight - one.wasted_weight || other.wasted_calls - one.wasted_calls || other.incidents - one.incidents
+  );
 }
 
 function spentTokens(sums) {
@@ -69,10 +97,15 @@ function spentMoney(sums) {
   return dollars(sums.spent_usd, sums.spent_estimated, sums.spent_partial);
 }
 
+function wastes(sums) {
+  return sums.wasted_calls > 0 || sums.wasted_weight > 0;
+}
+
 function wastedMoney(sums) {
-  return dollars(sums.wasted_usd, sums.estimated, sums.partial);
+  return dollars(wastes(sums) ? sums.wasted_usd : 0, sums.estimated, sums.partial);
 }
 
 function wastedTokens(sums) {
+  if (!wastes(sums)) return "0";
   return tokens(sums.wasted_tokens) + (sums.wasted_tokens != null && sums.tokens_partial ? "+" : "");
 }

@@ -23,13 +23,18 @@ function quote(text, className = "") {
 
 function difference(pieces, className) {
   const tags = { gone: "del", new: "ins" };
-  return element("pre", { className }, pieces.map(([kind, text]) => (kind === "same" ? text : element(tags[kind], {}, text))));
+  return element(
+    "pre",
+    { className },
+    pieces.map(([kind, text]) => (kind === "same" ? text : element(tags[kind], {}, text))),
+  );
 }
 
 // A repeat shows what changed, or says that nothing did.
 function quoteOrChange(text, pieces, className) {
   if (!pieces) return quote(text, className);
-  if (!pieces.length) return element("div", { className: "same" }, /…/.test(text) ? "the same, as far as it is quoted" : "the same");
+  if (!pieces.length)
+    return element("div", { className: "same" }, /…/.test(text) ? "the same, as far as it is quoted" : "the same");
   const unchanged = pieces.filter(([kind]) => kind === "same").reduce((sum, [, same]) => sum + same.length, 0);
   const changed = pieces.reduce((sum, [, each]) => sum + each.length, -unchanged);
   // Two texts that share next to nothing read better whole than as a difference.

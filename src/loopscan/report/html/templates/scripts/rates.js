@@ -53,7 +53,10 @@ function pValue(one, other) {
 // Whoever picks the largest of many differences will find one by chance, so the p-value is multiplied by their number.
 function judged(one, other, candidates) {
   const p = Math.min(1, pValue(one, other) * Math.max(1, candidates));
-  return { isReal: p < SIGNIFICANT, p: p < 0.001 ? "p\u00a0<\u00a00.001" : `p\u00a0=\u00a0${number(p, p < 0.1 ? 3 : 2)}` };
+  return {
+    isReal: p < SIGNIFICANT,
+    p: p < 0.001 ? "p\u00a0<\u00a00.001" : `p\u00a0=\u00a0${number(p, p < 0.1 ? 3 : 2)}`,
+  };
 }
 
 // Unless a kind is chosen, the provider's errors are not held against the agent.

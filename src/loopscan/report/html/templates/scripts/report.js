@@ -16,7 +16,10 @@ function showCard(cards, place) {
   link.setAttribute("aria-current", "true");
   scrollWithin(byId("index"), link);
   byId("position").textContent = `${number(place + 1)} of ${number(cards.length)}`;
-  for (const [name, other] of [["previous-card", cards[place - 1]], ["next-card", cards[place + 1]]]) {
+  for (const [name, other] of [
+    ["previous-card", cards[place - 1]],
+    ["next-card", cards[place + 1]],
+  ]) {
     enable(byId(name), other);
     byId(name).onclick = () => other && goTo(other.id);
   }

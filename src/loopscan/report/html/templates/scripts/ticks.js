@@ -1,6 +1,5 @@
 // The timeline's two scales. Each gives a point's place, and ticks for a range of places.
 
-const DAY = 86400;
 const CLOCK_INTERVALS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200];
 
 // Prompts and replies take up room as calls do, but only calls have numbers.
@@ -36,7 +35,7 @@ function clockScale(points) {
     margin: 0.3,
     place: (point) => times.get(point) - start,
     ticks([from, to], most) {
-      const least = (to - from) / most * 1.3;
+      const least = ((to - from) / most) * 1.3;
       const interval = CLOCK_INTERVALS.find((each) => each >= least) ?? DAY * roundInterval(least / DAY);
       const [left, right] = interval >= DAY ? [5, 10] : [to - from > DAY ? 5 : 11, interval >= 60 ? 16 : 19];
       const ticks = [];

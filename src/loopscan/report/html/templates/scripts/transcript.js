@@ -2,7 +2,13 @@
 
 const VARIANTS_SHOWN = 3;
 const ROWS_PRINTED = 4;
-const STATE_TONES = { failed: "critical", blocked: "warning", stopped: "warning", "no result": "info", "not run": "info" };
+const STATE_TONES = {
+  failed: "critical",
+  blocked: "warning",
+  stopped: "warning",
+  "no result": "info",
+  "not run": "info",
+};
 
 class Transcript {
   constructor(pane, session, onSelect) {
@@ -29,19 +35,38 @@ class Transcript {
 
   // The first and the last point of the rows that can be seen.
   inSight() {
-    const { pane, items, session: { rows, points } } = this;
+    const {
+      pane,
+      items,
+      session: { rows, points },
+    } = this;
     const first = rows[items.findIndex((item) => item.offsetTop + item.offsetHeight > pane.scrollTop + 8)] ?? rows[0];
     const last = rows[items.findLastIndex((item) => item.offsetTop < pane.scrollTop + pane.clientHeight - 8)] ?? first;
-    return [points.find((point) => point.index >= first.first), points.findLast((point) => point.index < last.first + last.size)];
+    return [
+      points.find((point) => point.index >= first.first),
+      points.findLast((point) => point.index < last.first + last.size),
+    ];
   }
 
   item(row) {
     const bands = row.findings.map((id) => this.session.bandOf.get(id)).filter(Boolean);
     const item = element("li", { className: bands[0]?.severity ?? "" });
-    const title = [element("b", {}, capitalized(row.steps || row.holds)), ` ${dotted(" ", row.steps && row.holds, row.cost).trim()}`];
+    const title = [
+      element("b", {}, capitalized(row.steps || row.holds)),
+      ` ${dotted(" ", row.steps && row.holds, row.cost).trim()}`,
+    ];
     if (!row.variants.length) {
       const first = () => this.session.points.find((point) => point.index >= row.first);
-      item.append(element("div", { className: "gap", onclick: () => this.onSelect(first().index) }, title, " · not quoted on this page; ", element("code", {}, "loopscan show"), " has all"));
+      item.append(
+        element(
+          "div",
+          { className: "gap", onclick: () => this.onSelect(first().index) },
+          title,
+          " · not quoted on this page; ",
+          element("code", {}, "loopscan show"),
+          " has all",
+        ),
+      );
       return item;
     }
     const links = bands.map((band) => element("a", { href: `#${band.card}`, className: "row-link" }, bandName(band)));
@@ -66,27 +91,41 @@ class Transcript {
       unfold.remove();
       this.pane.focus({ preventScroll: true });
     });
-    const note = element("div", { className: "unfold" }, folded.length && unfold, unquoted && element("small", {}, `${number(unquoted)} more not quoted on this page`));
+    const note = element(
+      "div",
+      { className: "unfold" },
+      folded.length && unfold,
+      unquoted && element("small", {}, `${number(unquoted)} more not quoted on this page`),
+    );
     (folded.at(-1) ?? entries.at(-1)).after(note);
   }
 
   entry(variant, row, links) {
     const point = this.session.pointAt.get(variant.index);
     const { changes } = variant;
-    const header = element("header", {},
+    const header = element(
+      "header",
+      {},
       element("b", {}, pointName(point)),
       point.state !== "ok" && badge(STATE_TONES[point.state], point.state),
       variant.times > 1 && element("b", {}, `×${number(variant.times)}`),
       changes?.since && element("small", {}, `compared with step ${number(changes.since)}`),
       links,
-      element("small", {}, dotted(row.size === 1 && row.cost, variant.where)));
+      element("small", {}, dotted(row.size === 1 && row.cost, variant.where)),
+    );
     const part = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
-    const body = point.kind === "call"
-      ? element("dl", {},
-        variant.said && part("Said", quote(variant.said, "prose")),
-        part("Call", quoteOrChange(variant.text, changes?.text)),
-        variant.result != null && part("Result", quoteOrChange(variant.result, changes?.result, "result")))
-      : variant.text ? quoteOrChange(variant.text, changes?.text, "prose") : point.kind === "reply" && element("small", {}, "no text");
+    const body =
+      point.kind === "call"
+        ? element(
+            "dl",
+            {},
+            variant.said && part("Said", quote(variant.said, "prose")),
+            part("Call", quoteOrChange(variant.text, changes?.text)),
+            variant.result != null && part("Result", quoteOrChange(variant.result, changes?.result, "result")),
+          )
+        : variant.text
+          ? quoteOrChange(variant.text, changes?.text, "prose")
+          : point.kind === "reply" && element("small", {}, "no text");
     const onclick = () => entry.classList.contains("selected") || this.onSelect(variant.index);
     const entry = element("div", { className: `entry ${point.kind} ${point.state}`, onclick }, header, body);
     this.entries.set(variant.index, entry);

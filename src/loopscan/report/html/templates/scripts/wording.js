@@ -1,6 +1,7 @@
 // Figures in words, as report/phrases.py gives them.
 
 const UNKNOWN = "unknown";
+const DAY = 86400;
 
 function number(value, decimals = 0) {
   return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
