@@ -52,10 +52,19 @@ def test_one_number_means_one_secret_on_a_page_of_many_sessions():
     assert all(f"job{n} [key" in page and key not in page for n, key in enumerate(keys))
 
 
-def test_two_copies_of_a_log_have_links_of_their_own():
-    logs = {f"{name}/a.jsonl": writers.jsonl(writers.anthropic_pairs(loop())) for name in "ab"}
+def test_findings_with_one_id_have_links_of_their_own():
+    def messages(task):
+        yield {"role": "user", "content": task}
+        for id in (f"{task}{n}" for n in range(6)):
+            call = {"id": id, "type": "function", "function": {"name": task, "arguments": "{}"}}
+            yield {"role": "assistant", "tool_calls": [call]}
+            yield {"role": "tool", "tool_call_id": id, "content": "nothing new"}
+
+    run = {"trajectory_format": "mini-swe-agent-1.1", "instance_id": "task-1", "info": {}}
+    logs = {f"{task}.json": run | {"messages": list(messages(task))} for task in ("lookup", "fetch")}
     report = loopscan.analyze(save_all(logs))
-    assert len(report.findings) == len({card["id"] for card in data_of(report.to_html())["cards"]}) == 2
+    assert len(report.findings) == 2 and len({finding.id for finding in report.findings}) == 1
+    assert len({card["id"] for card in data_of(report.to_html())["cards"]}) == 2
 
 
 def test_logs_have_names_that_tell_them_apart():

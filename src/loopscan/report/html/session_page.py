@@ -126,7 +126,7 @@ class _Page:
     def _cards(self) -> list[Card]:
         """Incidents worst first, then the sessions that have none, then near misses."""
         places = {id(each.result): place for place, each in enumerate(self._shown)}
-        cards, uses = [], Counter[str]()
+        cards, uses = list[Card](), Counter[str]()
         for result, log in zip(self._results.by_session, log_names(self._results.sessions), strict=True):
             place = places.get(id(result))
             view = None if place is None else self._views[place]
@@ -134,7 +134,7 @@ class _Page:
             if view and all(finding.severity == "info" for finding in result.findings):
                 cards.append(Card(f"session-{len(cards) + 1}", result, log, None, {}, place))
             uses.update(finding.id for finding in result.findings)
-            # Two copies of a log have the same ids.
+            # Two runs of one benchmark task may have the same ids.
             ids = {f.id: f.id if uses[f.id] == 1 else f"{f.id}-{uses[f.id]}" for f in result.findings}
             for finding, stops in phrases.stories(result):
                 for each, met in (finding, stops), *((stop, []) for stop in stops):
