@@ -22,7 +22,7 @@ function dollars(usd, isEstimated, isPartial) {
   const sum = Number(usd.toFixed(6)); // as the audit's tables round, so that a half cent goes the same way
   const decimals = sum >= 0.1 ? 2 : 3;
   const amount = sum < 0.001 ? "<$0.001" : `$${number(Number(sum.toFixed(decimals)), decimals)}`;
-  return `${isEstimated ? "~" : ""}${amount}${isPartial ? "+" : ""}`;
+  return `${isEstimated && sum >= 0.001 ? "~" : ""}${amount}${isPartial ? "+" : ""}`;
 }
 
 function percent(share) {
