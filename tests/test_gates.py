@@ -3,8 +3,9 @@
 import junitparser
 import orjson
 import pytest
+import writers
 from archives import HEALTHY, RATE_LIMITED, archive, mixed
-from conftest import FIXTURES, ROOT, cli, save
+from conftest import FIXTURES, ROOT, cli, save, save_all
 from stories import Call, Fail, User, loop, say
 
 import loopscan
@@ -145,3 +146,15 @@ def test_an_excerpt_takes_a_group_or_the_start_of_an_id():
     for id in finding.group, finding.id[:7]:
         assert cli("excerpt", folder, "--finding", id, "-o", "excerpt.jsonl").code == 0
         assert "make" in loopscan.analyze("excerpt.jsonl").findings[0].evidence.call.text
+
+
+def test_an_incident_that_was_deleted_or_filtered_out_makes_no_room_for_a_new_one():
+    def on(day, story):
+        return writers.openclaw([User(gap=day * 86400), *story[1:]], session=f"day-{day}")
+
+    folder = save_all({"old.jsonl": on(0, loop()), "kept.jsonl": on(1, HEALTHY)})
+    known = baseline(folder)
+    save(on(9, loop()), folder / "new.jsonl")
+    assert cli("audit", folder, "--baseline", known, "--since", "2026-03-08").code == 1
+    (folder / "old.jsonl").unlink()
+    assert not passes(folder, baseline=known) and passes(folder, baseline=known, accept="group")

@@ -44,7 +44,7 @@ def apply_baseline(results: Results, baseline: Results, accept: Accept) -> None:
             known.add(finding.id)  # the log is as it was, though a newer loopscan may measure it otherwise
         else:
             judge(finding, [entry.finding for entry in same])
-    if accept != "session":
+    if accept == "group" or (accept == "count" and not _is_same_archive(results, baseline)):
         spare = [finding for finding, _ in accepted if accept == "group" or id(finding) not in met]
         for finding, longest in _recurrences(elsewhere, spare, once_each=accept == "count"):
             judge(finding, [longest])
@@ -55,6 +55,17 @@ def group_keys(finding: Finding) -> list[Hashable]:
     """Group ids differ between versions of loopscan, and the quoted call does not."""
     call = finding.evidence.call
     return [finding.group, *([(finding.category, finding.kind, finding.tool, call.text)] if call else [])]
+
+
+def _is_same_archive(results: Results, baseline: Results) -> bool:
+    """There, an incident that is gone was deleted or filtered out. Only a new round of runs replaces incidents."""
+
+    def marks(scan: Results) -> set[Hashable]:
+        return {
+            (each.id, each.started or each.input_tokens) for each in scan.sessions if each.start or each.input_tokens
+        }
+
+    return not results.filters.keys() <= {"model", "agent"} or not marks(results).isdisjoint(marks(baseline))
 
 
 def _entries(results: Results) -> Iterator[_Entry]:
