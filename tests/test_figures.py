@@ -124,3 +124,16 @@ def test_an_archive_and_its_export_give_the_same_findings_and_totals(files, endi
     assert totals([again.tables.totals], ADDITIVE) == sums([report.tables.totals], ADDITIVE)
     shuffled = loopscan.analyze(report.events.sort(pl.col("step").hash()))
     assert sorted(found(shuffled), key=str) == sorted(found(report), key=str)
+
+
+def test_a_harness_that_sends_the_agent_back_starts_no_run():
+    def reply(text, answer):
+        return [{"role": "assistant", "content": text}, {"role": "user", "content": answer}]
+
+    refused = reply("Let me think.", "Please always provide EXACTLY ONE action in triple backticks, found 0 actions.")
+    stuck = reply("```bash\nmake\n```", "<returncode>2</returncode>\n<output>\nNo rule to make target\n</output>")
+    messages = [{"role": "user", "content": "Build it."}, *refused, *stuck * 3, *refused, *stuck * 3]
+    report = loopscan.analyze({"trajectory_format": "mini-swe-agent-1", "messages": messages})
+    for scan in report, loopscan.analyze(report.events):
+        assert (scan.tables.totals["runs"], scan.tables.totals["loop_rate"], scan.sessions[0].runs) == (1, 1.0, 1)
+        assert {*scan.events["run"], *scan.frames.calls["run"], *(each.run for each in scan.findings)} == {1}

@@ -10,6 +10,7 @@ from loopscan.analytics.frames import TIME, TOKENS, Types, column_of
 from loopscan.analytics.selection import Selection
 from loopscan.detect.loops.steps import step_of
 from loopscan.explain.costs import Meter
+from loopscan.explain.runs import run_numbers
 from loopscan.model.events import Call, Session, Turn
 from loopscan.model.payloads import epoch, storable
 from loopscan.model.results import Results
@@ -73,7 +74,7 @@ class _Rows:
     def within(self, selection: Selection) -> Iterator[tuple[Turn | Call, Row]]:
         numbers: dict[int, int] = {}
         turn_numbers, call_numbers = count(1), count(1)
-        for run_number, run in enumerate(self._session.runs, 1):
+        for run_number, run in zip(run_numbers(self._session), self._session.runs, strict=True):
             for turn, number in zip(run.turns, turn_numbers, strict=False):
                 [spent] = self._meter.cost([turn]).subtotals
                 if selection.admits(spent.model, spent.time):

@@ -7,9 +7,10 @@ from itertools import islice
 from operator import attrgetter
 
 from loopscan.explain.prices import Parts, charge, price_of
+from loopscan.explain.runs import Ends
 from loopscan.explain.usage import beyond, lacks_cost, measure, summed
 from loopscan.model.costs import USD_PER_TOKEN, Cost, Subtotal, Waste
-from loopscan.model.events import Call, Run, Session, Turn, Usage
+from loopscan.model.events import Call, Session, Turn, Usage
 from loopscan.model.payloads import Stamp, amount, count, epoch
 from loopscan.model.settings import Price, Settings
 from loopscan.redact.redactor import Redactor
@@ -28,27 +29,26 @@ class Meter:
         self._session, self._settings, self._redactor = session, settings, redactor
         self._by_day = not settings.by_second
 
-    def spent(self) -> list[Subtotal]:
+    def spent(self, runs: Iterable[Ends]) -> list[Subtotal]:
         session = self._session
         rows = self._subtotals(session.turns, self._scale if session.total else None)
-        for run in session.runs:
-            if run.turns:
-                self._row(rows, self._key_of_run(run)).runs += 1
+        for run in runs:
+            self._row(rows, self._key_of_run(*run)).runs += 1
         if session.total and session.turns and (rest := self._rest) is not None:
             self._add(self._row(rows, key := self._key(session.turns[-1])), key[0], rest, self._scale)
             for row in rows.values():  # the total covers every turn, and is no estimate if it has a cost
                 row.unmeasured_turns, row.estimated = 0, row.estimated and self._scale is None
         return list(rows.values())
 
-    def waste(self, turns: Sequence[Turn], calls: Sequence[Call], run: Run, is_loop: bool) -> Waste:
+    def waste(self, turns: Sequence[Turn], calls: Sequence[Call], run: Ends | None, is_loop: bool) -> Waste:
         """`run` is the one in which the incident began."""
         rows = self._subtotals(turns, self._scale)
         for row in rows.values():
             row.calls = 0
         for call in calls:
             self._row(rows, self._key(call.turn)).calls += 1
-        if run.turns:
-            self._row(rows, self._key_of_run(run)).runs = 1
+        if run:
+            self._row(rows, self._key_of_run(*run)).runs = 1
         waste = Waste(len(calls))
         waste.add_up(list(rows.values()))
         if is_loop and turns:
@@ -177,9 +177,9 @@ class Meter:
     def _key(self, turn: Turn) -> _Key:
         return turn.model or self._model(turn), self._period(turn)
 
-    def _key_of_run(self, run: Run) -> _Key:
+    def _key_of_run(self, first: Turn, last: Turn) -> _Key:
         """A run counts for the time at which it began, and for the model that it ended on, as after a fallback."""
-        return run.turns[-1].model or self._model(run.turns[-1]), self._period(run.turns[0])
+        return self._model(last), self._period(first)
 
     def _model(self, turn: Turn) -> str:
         return turn.model or _nearest(self._named, turn).model

@@ -12,6 +12,7 @@ from loopscan.explain.identity import group_of, ids_of
 from loopscan.explain.outcome import outcome_of
 from loopscan.explain.phases import phases_of
 from loopscan.explain.remedies import advise
+from loopscan.explain.runs import ends_of_runs, run_numbers
 from loopscan.explain.waste import charged_calls, charged_turns, share_out, wasted_seconds
 from loopscan.model.costs import Waste
 from loopscan.model.events import Call, Event, Session, Turn
@@ -92,6 +93,8 @@ class _Explainer:
         self._case, self._session, self._name = case, case.session, redactor.name
         self._quoter = Quoter(redactor, case.session.source)
         self._meter = Meter(case.session, case.settings, redactor)
+        self._run_numbers = run_numbers(case.session, case.triggers)
+        self._ends = ends_of_runs(case.session, self._run_numbers)
         self._compactions = [marker.step for marker in case.session.markers if marker.kind == "compaction"]
 
     def finding(self, id: str, incident: Incident, stops: list[Incident]) -> Finding:
@@ -136,12 +139,12 @@ class _Explainer:
             wasted=self._waste(incident),
             phases=phases_of(calls, self._compactions, quoter, session.harness),
             evidence=evidence_for(incident, calls, typical, session, quoter),
-            run=incident.run + 1,
+            run=self._run_numbers[incident.run],
             group=group_of(incident, typical, session),
         )
 
     def _waste(self, incident: Incident) -> Waste:
-        run = self._session.runs[incident.run]
+        run = self._ends.get(self._run_numbers[incident.run])
         waste = self._meter.waste(charged_turns(incident), charged_calls(incident), run, incident.category == "loop")
         waste.seconds = wasted_seconds(incident)
         return waste

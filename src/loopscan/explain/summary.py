@@ -3,7 +3,8 @@
 from operator import attrgetter
 
 from loopscan.explain.costs import Meter
-from loopscan.model.events import Session
+from loopscan.explain.runs import ends_of_runs, run_numbers
+from loopscan.model.events import Session, Trigger
 from loopscan.model.payloads import epoch, storable
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionSummary
@@ -12,12 +13,15 @@ from loopscan.redact.redactor import Redactor
 _RESULT_STEP, _ARGUMENTS = map(attrgetter, ("result_step", "arguments"))
 
 
-def summarise(session: Session, settings: Settings, redactor: Redactor) -> SessionSummary:
+def summarise(
+    session: Session, settings: Settings, redactor: Redactor, triggers: list[Trigger] | None = None
+) -> SessionSummary:
     turns, runs, name = session.turns, session.runs, redactor.name
     began = (epoch(runs[0].time) or (epoch(turns[0].time) if turns else None)) if runs else None
     ended = epoch(turns[-1].time) if turns else began
-    spent = Meter(session, settings, redactor).spent()
-    endings = [run.turns[-1].stop for run in runs if run.turns]
+    ends = ends_of_runs(session, run_numbers(session, triggers)).values()
+    spent = Meter(session, settings, redactor).spent(ends)
+    endings = [last.stop for _, last in ends]
     summary = SessionSummary(
         id=name(session.id),
         source=storable(session.source),

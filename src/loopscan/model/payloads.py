@@ -172,6 +172,8 @@ def string(value: Any) -> str:
 
 
 def count(value: Any) -> int:
+    if type(value) is str and len(value) < 13 and value.isdecimal():  # protobuf's JSON writes integers as text
+        return int(value)
     return int(value) if isinstance(value, int | float) and 0 < value < 2**40 else 0
 
 

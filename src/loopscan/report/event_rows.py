@@ -5,6 +5,7 @@ from operator import attrgetter
 import msgspec
 from msgspec.structs import replace
 
+from loopscan.explain.runs import run_numbers
 from loopscan.ingest.formats.event_frame import Details, Facts, Kind, Row
 from loopscan.model.events import Call, Event, Offer, Run, Session, Turn
 from loopscan.model.payloads import Payload, Stamp, count, epoch, storable, text_of
@@ -29,7 +30,7 @@ class _Rows:
 
     def all(self) -> list[Row]:
         session = self._session
-        for self._run, run in enumerate(session.runs, 1):
+        for self._run, run in zip(run_numbers(session), session.runs, strict=True):
             first = len(self._rows)
             if run.prompt:
                 self._add("user", run, run.step, run.at, run.time).text = self._text(run.prompt)

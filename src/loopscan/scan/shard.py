@@ -72,7 +72,7 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, stories: bool) -> byte
             case = Case(session, settings)
             told = explained(incidents_in(case), case, redactor, stories, replay_guards if stories else None)
             findings = [finding for finding, _ in told]
-            results.append(SessionResult(summarise(session, settings, redactor), findings, 0, place))
+            results.append(SessionResult(summarise(session, settings, redactor, case.triggers), findings, 0, place))
         except Exception as error:
             reader.problems.append(Problem(session.source, None, describe(error)))
     for problem in reader.problems:

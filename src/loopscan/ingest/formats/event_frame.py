@@ -139,7 +139,7 @@ class _SessionReader:
             if details.session:
                 self._describe(details.session)
             # A result may come after the next prompt, so its run begins nothing.
-            if row.kind == "user" or (row.run != run and row.kind != "tool_result"):
+            if row.kind == "user" or details.trigger != "person" or (row.run != run and row.kind != "tool_result"):
                 began = builder.prompt(at, row.time, flatten(row.text) if row.kind == "user" else NOTHING)
                 began.trigger, began.sender, run = details.trigger, details.sender, row.run
             if row.kind == "assistant":
