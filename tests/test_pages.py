@@ -53,15 +53,15 @@ def test_one_number_means_one_secret_on_a_page_of_many_sessions():
 
 
 def test_findings_with_one_id_have_links_of_their_own():
-    def messages(task):
-        yield {"role": "user", "content": task}
-        for id in (f"{task}{n}" for n in range(6)):
-            call = {"id": id, "type": "function", "function": {"name": task, "arguments": "{}"}}
+    def messages(tool):
+        yield {"role": "user", "content": "Solve task 1."}
+        for id in (f"{tool}{n}" for n in range(6)):
+            call = {"id": id, "type": "function", "function": {"name": tool, "arguments": "{}"}}
             yield {"role": "assistant", "tool_calls": [call]}
             yield {"role": "tool", "tool_call_id": id, "content": "nothing new"}
 
     run = {"trajectory_format": "mini-swe-agent-1.1", "instance_id": "task-1", "info": {}}
-    logs = {f"{task}.json": run | {"messages": list(messages(task))} for task in ("lookup", "fetch")}
+    logs = {f"{tool}.json": run | {"messages": list(messages(tool))} for tool in ("lookup", "fetch")}
     report = loopscan.analyze(save_all(logs))
     assert len(report.findings) == 2 and len({finding.id for finding in report.findings}) == 1
     assert len({card["id"] for card in data_of(report.to_html())["cards"]}) == 2
