@@ -22,8 +22,8 @@ def ids_of(incidents: list[Incident], session: Session) -> list[str]:
         first = incident.events[0]
         what = incident.kind if incident.category == "budget" else incident.category
         run = session.runs[incident.run]
-        # Logs with no clock often share a name too, and then only their words tell them apart.
-        when = first.time or f"{first.step} {text_of(run.prompt)}"
+        # Logs with no clock often share a name too, and then only their words and call ids tell them apart.
+        when = first.time or f"{first.step} {first.id if isinstance(first, Call) else ''} {text_of(run.prompt)}"
         place = f"{session.id} {what} {when} {first.step - run.step}"
         ids.append(xxh3_64_hexdigest(f"{place} {seen[place]}".encode(errors="replace")))
         seen[place] += 1

@@ -13,6 +13,7 @@ from loopscan.model.events import Call, Session
 
 _CRITICAL_DUPLICATES = 3
 _LOOK_AHEAD = 20
+_NAMED_TOOLS = 3
 
 
 def incident_of(episode: Episode, tracker: EpisodeTracker, session: Session) -> Incident:
@@ -71,7 +72,7 @@ def _kind_and_summary(
     main, tool, count = steps[typical], calls[typical].name, len(steps)
     attempts = Counter((step.attempt.tool, step.attempt.key) for step in steps)
     names = list(dict.fromkeys(call.name for call in calls))
-    tools = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
+    tools = _listed(names)
     one_message = ", within one message" if calls[0].turn is calls[-1].turn else ""
     if duplicates and len(attempts) == 1:
         sent = times(duplicates + 1)
@@ -101,6 +102,11 @@ def _kind_and_summary(
     return "no-progress", f"{tools} {was} called {times(count)} in {len(attempts)} variations with {ending}"
 
 
+def _listed(names: list[str]) -> str:
+    *first, last = names if len(names) <= _NAMED_TOOLS else (*names[: _NAMED_TOOLS - 1], "other tools")
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def _ending(steps: list[Step], main: Step) -> str:
     if main.answer == "unrecorded":
         return "no recorded result"
@@ -123,7 +129,8 @@ def _reasons(steps: list[Step]) -> list[str]:
         "repeated an earlier call exactly": sum(a.attempt.key == b.attempt.key for a, b in repeats),
         "varied an earlier call and got its outcome": sum(a.attempt.key != b.attempt.key for a, b in repeats),
         "failed": sum(step.failed for step in steps),
-        "came with no reason to expect another outcome": sum(b.weight == 1 for _, b in repeats),
-        "came after other work, a pause or a message, and count for less": sum(b.weight < 1 for _, b in repeats),
+        "came after other work or a message, and count for less": sum(b.weight < 1 for _, b in repeats),
     }
-    return [f"{count:,} of {len(steps):,} calls {what}" for what, count in tallies.items() if count]
+    reasons = [f"{count:,} of {len(steps):,} calls {what}" for what, count in tallies.items() if count]
+    is_unexcused = all(step.weight == 1 for _, step in repeats)
+    return [*reasons, "nothing in between gave reason to expect another outcome"] if is_unexcused else reasons
