@@ -29,12 +29,19 @@ def logs_in_text(blob: Blob, expected: Expected, problems: list[Problem]) -> lis
     if expected != "no log" and bytes(8) in data[:_BINARY_WITHIN] and b"CREATE TABLE" in data[:_HEAD_BYTES]:
         raise NotALog("unreadable SQLite database (its header is damaged)")
     data = with_line_feeds(as_utf8(data))
-    if data is not blob.data:
-        blob = Blob(blob.source, data, first_line=blob.first_line)
+    if data is blob.data:
+        return _in_utf8(blob, expected, problems)
+    logs = _in_utf8(Blob(blob.source, data, first_line=blob.first_line), expected, problems)
+    if not logs and expected != "no log" and holds_a_turn(blob.data):
+        raise NotALog("its first bytes are damaged, so that it looks like UTF-16 or UTF-32")
+    return logs
+
+
+def _in_utf8(blob: Blob, expected: Expected, problems: list[Problem]) -> list[Log]:
     try:
         document = read_structured(blob, problems)
     except Unreadable:
-        if expected == "a log" or is_part_of_a_log(data[:_HEAD_BYTES]):
+        if expected == "a log" or is_part_of_a_log(blob.data[:_HEAD_BYTES]):
             raise
         return []
     if document and (format := recognise(document, document.head())):
