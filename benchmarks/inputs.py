@@ -5,17 +5,21 @@ session in fifteen has an incident.
 """
 
 import random
+import sqlite3
 import sys
-from itertools import count
+from contextlib import closing
+from itertools import count, cycle
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import captures
 import writers
+from saving import as_bytes, values_of
 from stories import Call, Fail, Turn, User, edit, poll, read, say, sh
 
 WORDS = 'the build "config" failed with path/to/file.py line return value 42 {key: x} 数据 check def import'.split()  # noqa: SIM905
+RUN_FORMATS = "openhands-evaluation", "mini-swe-agent", "tau2", "trae"
 WRITERS = {"openclaw": writers.openclaw_records, "claude-code": writers.claude_records, "codex": writers.codex_records}
 
 
@@ -99,6 +103,40 @@ def store(path, sessions):
     ).close()
 
 
+def many_runs(path, megabytes):
+    """Sessions joined in one file."""
+    maker = Maker(6)
+    with path.open("wb") as file:
+        for n in count():
+            file.write(writers.jsonl(writers.openclaw_records(maker.story(), f"{n:08x}")))
+            if file.tell() >= megabytes * 1e6:
+                break
+
+
+def add_a_record(path):
+    """To the last session of a store or a file."""
+    record = writers.dumps({"type": "message", "id": "new", "message": {"role": "user", "content": "Go on."}})
+    if path.suffix != ".sqlite":
+        with path.open("a") as file:
+            print(record, file=file)
+        return
+    with closing(sqlite3.connect(path)) as db, db:
+        session, seq = db.execute("SELECT session_id, seq FROM transcript_events ORDER BY rowid DESC").fetchone()
+        db.execute("INSERT INTO transcript_events VALUES (?, ?, ?, NULL)", (session, seq + 1, record))
+
+
+def mixed_runs(folder, megabytes):
+    """Runs of 10 to 80 calls, each a file, in the formats of evaluation harnesses."""
+    maker, size = Maker(7), 0
+    folder.mkdir()
+    for n, format in enumerate(cycle(RUN_FORMATS)):
+        story = [User(f"Task {n}"), *(Turn([maker.call()], maker.text(40)) for _ in range(10 + n * 7 % 70)), say()]
+        [data] = as_bytes(writers.FORMATS[format](story)).values()
+        size += (folder / f"{n}.jsonl").write_bytes(writers.jsonl(values_of(data)))
+        if size >= megabytes * 1e6:
+            break
+
+
 def resent_history(path, megabytes):
     maker = Maker(4)
     story = [User(), *(read(f"/{n}", maker.prose[n : n + 500]) for n in range(int((megabytes * 2500) ** 0.5)))]
@@ -108,7 +146,7 @@ def resent_history(path, megabytes):
 def containers(conversations):
     """Each container's name, its bytes, and its content as JSON lines for the yardstick."""
     maker = Maker(5)
-    stories = [[User(f"Task {n}"), *(maker.call() for _ in range(5)), say()] for n in range(conversations)]
+    stories = [[User(f"Task {n}"), *(maker.call() for _ in range(20)), say()] for n in range(conversations // 10)]
     pairs = [pair for n, story in enumerate(stories) for pair in writers.chat_pairs(story, str(n))]
     lines = writers.jsonl(pairs)
     yield "request/response pairs", lines, lines

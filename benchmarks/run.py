@@ -1,6 +1,6 @@
 """Times loopscan as whole processes, against one core running orjson.loads on every line of the same input.
 
-python benchmarks/run.py [archive] [scaling] [containers] [commands] [--megabytes N]
+python benchmarks/run.py [archive] [large] [scaling] [containers] [commands] [--megabytes N] [--rounds N]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "sessions" / "exec-loop.jsonl"
+ROUNDS = 5
 YARDSTICK = """
 import gc, pathlib, sys, orjson
 gc.disable()
@@ -53,18 +54,38 @@ def yardstick(path):
 
 def archive(megabytes):
     print("| Archive | Cold audit | Repeated audit | Yardstick | Peak memory |\n|---|--:|--:|--:|--:|")
-    for format in "openclaw", "claude-code", "codex":
-        make(f"archive(Path('logs'), {megabytes}, {format!r})")
+    for format in "openclaw", "claude-code", "codex", "runs of four harnesses":
+        size = megabytes // 10 if format.startswith("runs") else megabytes
+        make(f"archive(Path('logs'), {size}, {format!r})" if size == megabytes else f"mixed_runs(Path('logs'), {size})")
         rounds = []
-        for _ in range(5 if megabytes <= 1000 else 1):
+        for _ in range(ROUNDS if megabytes <= 1000 else 1):
             shutil.rmtree("cache", ignore_errors=True)
             floor, (cold, memory), (again, _) = yardstick("logs"), loopscan("audit", "logs"), loopscan("audit", "logs")
             rounds.append((cold / floor, again / floor, floor, memory))
         cold, again, floor, memory = map(statistics.median, zip(*rounds, strict=True))
-        print(
-            f"| {format}, {megabytes:,} MB | {cold:.2f} | {again:.2f} | {floor:.1f} s | {memory:.0f} MB |", flush=True
-        )
+        print(f"| {format}, {size:,} MB | {cold:.2f} | {again:.2f} | {floor:.1f} s | {memory:.0f} MB |", flush=True)
         shutil.rmtree("logs")
+
+
+def large(megabytes):
+    print("| One file | Speed-up on all cores | After one new record, against cold | Peak memory |\n|---|--:|--:|--:|")
+    cases = [
+        ("store", "log.sqlite", 10 * megabytes, "A SQLite store of {:,} sessions"),
+        ("many_runs", "log.jsonl", megabytes // 2, "Many sessions, {:,} MB"),
+        ("one_session", "log.jsonl", megabytes // 5, "One session of about {:,} MB"),
+    ]
+    for maker, name, size, caption in cases:
+        os.mkdir("input")
+        make(f"{maker}(Path('input/{name}'), {size})")
+        rounds = []
+        for _ in range(ROUNDS):
+            shutil.rmtree("cache", ignore_errors=True)
+            (alone, _), (cold, memory) = loopscan("audit", "input", "--no-cache", "-j", 1), loopscan("audit", "input")
+            make(f"add_a_record(Path('input/{name}'))")
+            rounds.append((alone / cold, loopscan("audit", "input")[0] / cold, memory))
+        speed_up, again, memory = map(statistics.median, zip(*rounds, strict=True))
+        print(f"| {caption.format(size)} | {speed_up:.2f} | {again:.2f} | {memory:.0f} MB |", flush=True)
+        shutil.rmtree("input")
 
 
 def scaling(megabytes):
@@ -96,7 +117,7 @@ def containers(megabytes):
     make(f"save_containers(Path('input'), {2 * megabytes})")
     for path in sorted(Path("input").glob("*.in"), key=os.path.getmtime):
         plain = path.with_suffix(".jsonl")
-        rounds = [(loopscan("analyze", path, "--format", "json")[0], yardstick(plain)) for _ in range(3)]
+        rounds = [(loopscan("analyze", path, "--format", "json")[0], yardstick(plain)) for _ in range(ROUNDS)]
         seconds, floor = map(statistics.median, zip(*rounds, strict=True))
         size = plain.stat().st_size / 1e6
         print(f"| {path.stem} | {size:.0f} MB | {seconds:.1f} s | {seconds / floor:.1f} |", flush=True)
@@ -105,7 +126,7 @@ def containers(megabytes):
 
 def commands(megabytes):
     sizes = megabytes // 100, megabytes // 10
-    print(f"| Command | 121 calls | {sizes[0]} MB | {sizes[1]} MB |\n|---|--:|--:|--:|")
+    print(f"| Command | 121 calls | {sizes[0]} MB | {sizes[1]} MB | Against the yardstick |\n|---|--:|--:|--:|--:|")
     for size in sizes:
         make(f"archive(Path('logs-{size}'), {size})")
     lines = ["analyze", *(f"analyze --format {name}" for name in ("json", "markdown", "sarif", "junit"))]
@@ -121,20 +142,26 @@ def commands(megabytes):
     for name in "findings", "events":
         runs[f"loopscan.analyze(path).{name}"] = ["-c", f"import loopscan, sys; loopscan.analyze(sys.argv[1]).{name}"]
     for caption, arguments in runs.items():
-        small = statistics.median(measure(*arguments, FIXTURE)[0] for _ in range(5))
-        larger = " | ".join(f"{measure(*arguments, f'logs-{size}')[0]:.1f} s" for size in sizes)
-        print(f"| `{caption}` | {small:.2f} s | {larger} |", flush=True)
+        small = statistics.median(measure(*arguments, FIXTURE)[0] for _ in range(ROUNDS))
+        medium, largest = (measure(*arguments, f"logs-{size}")[0] for size in sizes)
+        ratio = largest / yardstick(f"logs-{sizes[1]}")
+        print(f"| `{caption}` | {small:.2f} s | {medium:.1f} s | {largest:.1f} s | {ratio:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (archive, scaling, containers, commands)}
+    suites = {suite.__name__: suite for suite in (archive, large, scaling, containers, commands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", help="by default, archive")
     parser.add_argument("--megabytes", type=int, default=1000, help="the size of the largest inputs")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of which the median is taken")
     options = parser.parse_args()
+    ROUNDS = options.rounds
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["XDG_CACHE_HOME"] = os.path.abspath("cache")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed loopscan is compiled
+        os.environ["PYTHONPYCACHEPREFIX"] = os.path.abspath("compiled")
+        loopscan("audit", FIXTURE, "--out", "warm-up")
         for name in options.suites or ["archive"]:
             suites[name](options.megabytes)
             print()
