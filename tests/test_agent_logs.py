@@ -149,6 +149,15 @@ def test_a_failed_side_request_of_qwen_is_no_failure_of_the_chat():
     assert read(data).findings == []
 
 
+def test_a_qwen_subagent_is_a_session_and_its_description_is_no_log():
+    files = {
+        "subagents/s1/agent-a1.jsonl": jsonl(agents.qwen_records(loop(), agentId="a1", isSidechain=True)),
+        "subagents/s1/agent-a1.meta.json": {"agentId": "a1", "toolUseId": "call_1"},
+    }
+    report = loopscan.analyze(save_all(files))
+    assert (report.problems, [(each.id, each.agent) for each in report.sessions]) == ([], [("s1/a1", "subagent")])
+
+
 def test_a_qwen_fork_counts_only_what_it_added():
     story = [*loop(), User(), sh("pwd"), say()]
     fork = [each | {"sessionId": "s2", "forkedFrom": {"sessionId": "s1"}} for each in agents.qwen_records(story)]

@@ -143,6 +143,18 @@ def test_a_hermes_branch_counts_only_what_it_added():
     assert calls(analyzed({"export.jsonl": jsonl([branch, parent])})) == [1, 7]
 
 
+def test_a_hermes_trajectory_has_its_calls_as_text():
+    call = '<tool_call>\n{"name": "terminal", "arguments": {"command": "make"}}\n</tool_call>'
+    result = '<tool_response>\n{"name": "terminal", "content": {"output": "no rule", "exit_code": 2}}\n</tool_response>'
+    turns = [
+        ("system", f"Call tools like this: {call}"),
+        ("human", "Build it."),
+        *[("gpt", call), ("tool", result)] * 6,
+    ]
+    trajectory = {"conversations": [{"from": who, "value": text} for who, text in turns], "completed": False}
+    assert alarms(analyzed({"trajectory_samples.jsonl": jsonl([trajectory])})) == LOOP
+
+
 def test_hermes_warns_and_blocks_without_hiding_the_loop():
     export = hermes_export(FAILING)
     *warned, blocked = (message for message in export["messages"] if message["role"] == "tool")
@@ -170,6 +182,19 @@ def test_the_panel_has_the_response_that_cline_exited_without_saving():
     files[HISTORY].pop()
     [session] = analyzed(files).sessions
     assert (session.turns, session.calls, session.output_tokens) == (2, 1, 2 * OUTPUT)
+
+
+def test_results_that_cline_sends_again_after_a_cancelled_request_are_no_new_call():
+    rows = cline_task([User(), sh("ls"), say()])[PANEL]
+    request = rows[-2]
+    cancelled = request | {"text": request["text"].replace("{", '{"cancelReason":"user_cancelled",', 1)}
+    rows[-2:-2] = [cancelled, {"ts": request["ts"], "type": "ask", "ask": "resume_task"}]
+    assert calls(analyzed({PANEL: rows})) == [1]
+
+
+def test_a_call_that_cline_ran_with_its_tag_left_open_counts():
+    history = dumps(cline_task(FAILING)[HISTORY]).replace("</exec>", "")
+    assert alarms(analyzed({HISTORY: history})) == LOOP
 
 
 def test_finishing_is_one_call_in_clines_panel():

@@ -131,10 +131,27 @@ DELEGATIONS = {
     "kimi-cli": Tool("Agent", TASK),
     "cline": Tool("spawn_agent", {"systemPrompt": "Be brief.", "task": "Look at it"}),
 }
+RESUMING = {
+    "gemini-cli": ["--resume=latest"],
+    "qwen-code": ["--continue", "--fork-session"],
+    "opencode": ["--continue", "--fork"],
+    "copilot-cli": ["--continue"],
+    "kimi-code": ["--continue"],
+    "hermes": ["--continue"],
+}
 
 
 def each_of(programs):
     return pytest.mark.parametrize("program", programs, ids=lambda program: program.name)
+
+
+def audited_exactly(model):
+    """The sessions of a bare audit, which together must have all that the model served."""
+    report = cli("audit", "--format=json").json
+    assert report["problems"] == []
+    assert sum(each["calls"] for each in report["sessions"]) == len(model.calls)
+    assert sum(each["input_tokens"] for each in report["sessions"]) == sum(reply.input for reply in model.turns)
+    return report["sessions"]
 
 
 @pytest.fixture
@@ -189,10 +206,15 @@ def test_the_cline_extension_with_calls_as_xml(home, older):
 def test_a_subagent_is_a_session_of_its_own(program, home):
     with ScriptedModel([DELEGATIONS[program.name], Shell("echo inner"), "I looked.", Shell("pwd")]) as model:
         program.launch(model, home)
-    report = cli("audit", "--format=json").json
-    assert (report["problems"], sorted(each["agent"] or "" for each in report["sessions"])) == ([], ["", "subagent"])
-    assert sum(each["calls"] for each in report["sessions"]) == len(model.calls)
-    assert sum(each["input_tokens"] for each in report["sessions"]) == sum(reply.input for reply in model.turns)
+    assert sorted(each["agent"] or "" for each in audited_exactly(model)) == ["", "subagent"]
+
+
+@each_of([program for program in PROGRAMS if program.name in RESUMING])
+def test_a_resumed_or_forked_session_counts_its_history_once(program, home):
+    with ScriptedModel([Shell("pwd"), Shell("ls"), "That is all.", Shell("echo again")]) as model:
+        program.launch(model, home)
+        program.launch(model, home, *RESUMING[program.name])
+    assert sum(each["runs"] for each in audited_exactly(model)) == 2
 
 
 @each_of([QWEN_CODE, OPENCODE, KIMI_CODE, CLINE])

@@ -15,7 +15,7 @@ from loopscan.ingest.containers.blobs import as_bytes
 from loopscan.ingest.document import Document, Records
 from loopscan.ingest.format import Format, Store
 from loopscan.ingest.formats.outcome import Outcome, flagged
-from loopscan.ingest.formats.transcripts import Transcript, TranscriptReader, inclusive_usage
+from loopscan.ingest.formats.transcripts import Transcript, TranscriptReader, inclusive_usage, last_message_row
 from loopscan.ingest.locations import folder
 from loopscan.model.events import Usage
 from loopscan.model.harness import Harness
@@ -187,10 +187,6 @@ def _messages(database: "Database", session: Any) -> Records:
         yield count(id), b'{"role":%s,"created":%s,"content":%s,"metadata":%s}' % fields
 
 
-def _last_row(database: "Database", session: str) -> object:
-    return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))
-
-
 def _locations() -> dict[Path, tuple[str, ...]]:
     """The database takes over the files of older versions, and leaves them where they are."""
     if root := os.environ.get("GOOSE_PATH_ROOT"):
@@ -209,7 +205,7 @@ FORMAT = Format(
     begins=_is_session,
     begins_mark=b'"working_dir"',
     reader=_Reader,
-    store=Store(tables=_tables, documents=_documents, mark=_last_row),
+    store=Store(tables=_tables, documents=_documents, mark=last_message_row),
     harness=HARNESS,
     locations=_locations,
 )

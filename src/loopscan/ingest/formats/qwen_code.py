@@ -139,6 +139,11 @@ def _chats_before_forks(documents: list[Document], context: Context) -> list[lis
     return [sorted(chats, key=lambda document: "forkedFrom" in document.proof)]
 
 
+def _sides(folder: str, name: str) -> list[str]:
+    stem = folder + name.removesuffix(".jsonl")
+    return [stem + (".meta.json" if name.startswith("agent-") else _TELEMETRY)] if name.endswith(".jsonl") else []
+
+
 def _locations() -> dict[Path, tuple[str, ...]]:
     home = Path(os.environ.get("QWEN_RUNTIME_DIR") or folder("QWEN_HOME", ".qwen"))
     return {home: ("projects/*/chats", "projects/*/subagents", "tmp/*/chats")}
@@ -151,8 +156,8 @@ FORMAT = Format(
     reader=_Reader,
     groups=_chats_before_forks,
     layout=Layout(
-        marks=("chats/",),
-        sides=lambda folder, name: [folder + name[:-6] + _TELEMETRY] if name.endswith(".jsonl") else [],
+        marks=("chats/", "subagents/"),
+        sides=_sides,
     ),
     appends=True,
     harness=HARNESS,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.context import Context
@@ -13,6 +14,9 @@ from loopscan.ingest.formats.outcome import Outcome
 from loopscan.ingest.formats.unknown import account_for_value
 from loopscan.model.events import Origin, Session, Trigger, Turn, Usage
 from loopscan.model.payloads import Json, Stamp, amount, canonical, count, obj, objects
+
+if TYPE_CHECKING:
+    from loopscan.ingest.containers.sqlite import Database
 
 
 class Transcript(ItemWriter):
@@ -107,6 +111,11 @@ def inclusive_usage(used: Json) -> Usage | None:
     """Counts named `inputTokens`, `cacheReadTokens` and so on, where the input includes what was cached."""
     tokens = [count(used.get(f"{name}Tokens")) for name in ("input", "output", "cacheRead", "cacheWrite")]
     return Usage(tokens[0], tokens[1], tokens[2], tokens[3], amount(used.get("cost"))) if any(tokens) else None
+
+
+def last_message_row(database: "Database", session: str) -> object:
+    """A store's mark, where messages are only added, to a table of that name."""
+    return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))
 
 
 def _copies(sessions: list[Session]) -> set[int]:

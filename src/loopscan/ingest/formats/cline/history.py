@@ -12,7 +12,13 @@ from loopscan.ingest.formats.api.calls import arguments_of
 from loopscan.ingest.formats.api.text_actions import tool_tags
 from loopscan.ingest.formats.api.usage import added
 from loopscan.ingest.formats.cline.harness import HARNESS
-from loopscan.ingest.formats.cline.requests import read_result, split_request, words_of_person, write_lead
+from loopscan.ingest.formats.cline.requests import (
+    read_result,
+    split_request,
+    words_of_person,
+    write_lead,
+    write_lone_result,
+)
 from loopscan.ingest.formats.cline.rows import METERED_ROWS, Panel, details_of, kind_of, usage_of, write_trouble
 from loopscan.ingest.formats.transcripts import Transcript
 from loopscan.model.events import Call, Usage
@@ -143,8 +149,8 @@ def _write_user(chat: Transcript, at: int, time: Stamp, message: Json, calls: li
         call = next((call for call in waiting if call.name == result.tool), waiting[0] if waiting else None)
         if call:
             chat.answer(at, time, call.id, read_result(result.text))
-        elif not texts:  # the call was too broken to be parsed
-            chat.result(at, time, "\0", result.tool, *read_result(result.text))
+        elif not texts and not calls:  # Cline also runs a call whose tags were left open
+            write_lone_result(chat, at, time, result)
     write_lead(chat, at, time, lead)
     for text in [*texts, *(result.text for result in results)]:
         # A file may hold such tags too.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loopscan.ingest.formats.outcome import Outcome, flagged
 from loopscan.ingest.formats.transcripts import Transcript
-from loopscan.model.payloads import Stamp, obj, parsed, string
+from loopscan.model.payloads import Stamp, as_arguments, obj, parsed, string
 
 _LABEL = r"(?s)\n\n\[([\w.-]{1,80})(?: (?:for|in|to) (.{0,20000}?))??\] Result:"
 _OWN_TEXT = (
@@ -50,6 +50,13 @@ def write_lead(chat: Transcript, at: int, time: Stamp, text: str) -> None:
         chat.prompt(at, time, text if words is None else words)
     elif text and not (chat.builder.last_turn and chat.builder.last_turn.calls):
         chat.prompt(at, time, text)
+
+
+def write_lone_result(chat: Transcript, at: int, time: Stamp, result: Labelled) -> None:
+    """The label is all that tells of its call."""
+    key = "command" if result.tool == "execute_command" else "path"
+    call = chat.call(at, time, result.tool, f"lone {at}", as_arguments({key: result.target} if result.target else {}))
+    chat.builder.result(at, time, call.id, "", *read_result(result.text))
 
 
 def read_result(text: str, failed: bool = False) -> Outcome:

@@ -7,12 +7,11 @@ call that failed may have no row: only its result, in the next request, tells of
 from collections.abc import Callable
 
 from loopscan.ingest.formats.cline.harness import HARNESS
-from loopscan.ingest.formats.cline.requests import Labelled, read_result, split_request
+from loopscan.ingest.formats.cline.requests import read_result, split_request, write_lone_result
 from loopscan.ingest.formats.outcome import Outcome
 from loopscan.ingest.formats.transcripts import Transcript
 from loopscan.model.events import Call, Usage
 from loopscan.model.payloads import (
-    NOTHING,
     Json,
     Stamp,
     amount,
@@ -103,6 +102,8 @@ class Panel:
         self._chat, self._unknown = chat, unknown
         self._calls: list[Call] = []
         """Those since the last request."""
+        self._may_resend = False
+        """The last request was cut short, so the next may hold the same results."""
 
     def read(self, at: int, row: Json) -> None:
         chat, kind, text, time = self._chat, kind_of(row), string(row.get("text")), stamp_of(row.get("ts"))
@@ -126,6 +127,8 @@ class Panel:
             call = self._calls[-1]
             more = (string(call.result) + text)[:100_000]
             self._answer(call, at, time, Outcome(more, "error" if kind in _ERROR_ROWS else "answered"))
+        elif kind in ("resume_task", "api_req_failed", "api_req_retried"):
+            self._may_resend = True
         elif kind == "condense_context":
             chat.builder.marker(at, time, "compaction")
         elif "tool" in kind or not kind:
@@ -138,11 +141,11 @@ class Panel:
         for index, result in enumerate(results):
             if index < len(self._calls):
                 self._answer(self._calls[index], at, time, read_result(result.text))
-            elif self._calls or (chat.builder.last_turn and not chat.builder.last_turn.error):
-                self._answer(self._call_behind(at, time, result), at, time, read_result(result.text))
+            elif chat.builder.last_turn and not self._may_resend:
+                write_lone_result(chat, at, time, result)
         if lead.startswith("[ERROR]"):
             chat.prompt(at, time, lead)
-        self._calls = []
+        self._calls, self._may_resend = [], "cancelReason" in request or "streamingFailedMessage" in request
         chat.end_turn()
         if usage := usage_of(request):
             chat.turn(at, time).usage = usage
@@ -153,12 +156,6 @@ class Panel:
         call = self._call(at, time, name, {key: details[key] for key in details if key not in _NOT_ARGUMENTS})
         if name != "read_file" and isinstance(shown, str):  # of a file, the row shows only the path
             self._answer(call, at, time, Outcome(shown, "answered"))
-
-    def _call_behind(self, at: int, time: Stamp, result: Labelled) -> Call:
-        key = "command" if result.tool == "execute_command" else "path"
-        call = self._call(at, time, result.tool, {key: result.target})
-        call.arguments = call.arguments if result.target else NOTHING
-        return call
 
     def _call(self, at: int, time: Stamp, name: str, arguments: Json) -> Call:
         self._calls.append(self._chat.call(at, time, name, f"{at}.{len(self._calls)}", as_arguments(arguments)))

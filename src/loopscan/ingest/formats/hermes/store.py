@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from loopscan.ingest.document import Document, Records
 from loopscan.ingest.format import Store
+from loopscan.ingest.formats.transcripts import last_message_row
 from loopscan.model.payloads import Json, canonical, count
 
 if TYPE_CHECKING:
@@ -33,12 +34,8 @@ def _messages(database: "Database", session: Any) -> Records:
         yield count(id), canonical(_fields(_MESSAGE, row))
 
 
-def _last_row(database: "Database", session: str) -> object:
-    return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))
-
-
 def _fields(names: str, row: Any) -> Json:
     return {name: value for name, value in zip(names.split(), row, strict=True) if not isinstance(value, bytes | None)}
 
 
-STORE = Store(tables=_tables, documents=_documents, mark=_last_row)
+STORE = Store(tables=_tables, documents=_documents, mark=last_message_row)
