@@ -118,7 +118,7 @@ def scanned(
         print_problems(report.problems, console(stderr=True))
     if not report.sessions and not report.problems:
         passed = report.results.files.passed_over
-        say(f"error: no session found ({passed:,} files are no agent logs; docs/formats.md lists what is read)")
+        say(f"error: no session found ({passed:,} files are no agent logs; `loopscan formats` lists what is read)")
     selection.apply(report.results)
     return report
 

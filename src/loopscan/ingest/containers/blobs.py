@@ -124,7 +124,7 @@ def as_bytes(value: Any) -> bytes:
 
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
-    if data.startswith(_ZSTD):  # a store has millions of these, and opening each as a stream takes five times as long
+    if data.startswith(_ZSTD):  # a store has millions of these, and opening each as a stream takes twice as long
         zstd = _module(_COMPRESSORS[_ZSTD])
         with suppress(zstd.ZstdError):
             value: bytes = (frame := zstd.ZstdDecompressor()).decompress(data, limits.IN_MEMORY_BYTES)

@@ -126,8 +126,11 @@ def read_reply(body: Json) -> Reply:
     """Further choices are alternatives to the first, not steps."""
     choice = next(iter(objects(body.get("choices"))), body)
     message = obj(choice.get("message")) or {"content": choice.get("text")}
+    items = read_message(message if message.get("role") == "assistant" else message | {"role": "assistant"})
+    if body.get("choices") and choice is body:
+        items.append(Item("unread", "a response's choices are in a form that is not known"))
     return Reply(
-        read_message(message if message.get("role") == "assistant" else message | {"role": "assistant"}),
+        items,
         string(body.get("id")),
         string(body.get("model")),
         stamp_of(body.get("created") or body.get("created_at")),
