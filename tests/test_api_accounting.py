@@ -274,3 +274,47 @@ def test_remembering_histories_changes_no_event(stories, pairs, random):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(histories, "CONVERSATIONS_REMEMBERED", 0)
         assert loopscan.analyze(log).events.equals(remembered)
+
+
+def talk(prompt="Tide?", laps=5):
+    messages = [{"role": "user", "content": prompt}]
+    for n in range(laps):
+        call = {"id": f"{prompt}{n}", "function": {"name": "tide", "arguments": "{}"}}
+        messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "14:10"}]
+    return messages
+
+
+def blocks_as_text(write):
+    call, result = {"type": "tool_use", "id": "a", "name": "tide", "input": {}}, {"type": "tool_result", "content": "2"}
+    lap = [{"role": "assistant", "content": write([call])}, {"role": "user", "content": write([result])}]
+    return [PROMPT, *lap * 5]
+
+
+OBSERVED = [
+    {"role": "assistant", "content": '{"command": {"name": "tide", "args": {"port": "Oslo"}}}'},
+    {"role": "system", "content": "Command tide returned: 14:10"},
+]
+SPREAD = {
+    "output apart": ({"input": talk()[:3], "output": talk()[3:]}, [5]),
+    "a subagent": ({"messages": talk("Plan!", 1), "subagents": [{"messages": talk()}]}, [1, 5]),
+    "a copy": ({"messages": talk(), "raw": talk(), "latest": talk()[-2:]}, [5]),
+    "a log service's answer": ({"events": [{"timestamp": 1, "message": dumps(each)} for each in talk()]}, [5]),
+    "a search's hits": ({"hits": {"hits": [{"_source": {"message": each}} for each in talk()]}}, [5]),
+    "blocks as JSON": (blocks_as_text(dumps), [5]),
+    "blocks as Python prints them": (blocks_as_text(str), [5]),
+    "output in system messages": ([PROMPT, *OBSERVED * 5], [5]),
+    "counts on the answer": ([*talk(), {"role": "assistant", "content": "14:10", "tokens": {"input": 9}}], [5]),
+}
+
+
+@pytest.mark.parametrize("name", SPREAD)
+def test_no_part_of_a_record_is_left_out(name):
+    record, calls = SPREAD[name]
+    report = loopscan.analyze(save(record, "run.json"))
+    assert (sorted(session.calls for session in report.sessions), report.problems) == (calls, [])
+    assert alarms(report) == [("loop", "repeat", 5)]
+
+
+def test_token_counts_written_as_text():
+    [session] = loopscan.analyze(replying(usage={"prompt_tokens": "120", "completion_tokens": "7"})).sessions
+    assert (session.input_tokens, session.output_tokens) == (120, 7)

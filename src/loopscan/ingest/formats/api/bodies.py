@@ -4,11 +4,13 @@ from typing import Any
 
 from loopscan.ingest.formats.api import anthropic, calls, chat, converse, responses
 from loopscan.ingest.formats.api.items import Item, Reply
+from loopscan.ingest.formats.api.literals import literal
 from loopscan.ingest.formats.gemini import generate_content, parts
 from loopscan.ingest.formats.vercel_ai import parts as ai_sdk
 from loopscan.model.payloads import Json, objects, parsed
 
 _ITEM_KEYS = frozenset({"role", "content", "status", "id", "phase"})
+_BLOCK_TYPES = ("text", "thinking", "redacted_thinking", "image", "tool_use", "tool_result")
 _OPTIONS = (
     *("model", "tools", "functions", "tool_choice", "function_call", "prompt"),
     *("max_output_tokens", "max_completion_tokens", "max_tokens"),
@@ -47,6 +49,8 @@ def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
     kind, content = message.get("type"), message.get("content")
     if kind == "additional_tools" or (kind and kind != "message" and not chat.role_of(message)):
         return responses.read_item(message), "responses"
+    if type(content) is str and content[:2] == "[{" and message.get("role") != "tool" and (blocks := _blocks(content)):
+        message, content = message | {"content": blocks}, blocks
     if isinstance(content, list) and not message.get("tool_calls"):
         if ai_sdk.is_model_message(message):
             return ai_sdk.read_model_message(message), dialect
@@ -61,6 +65,12 @@ def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
     if is_item and message.get("role") in ("user", "assistant") and not calls.has_calls(message):
         return responses.read_item(message), dialect
     return chat.read_message(message), dialect
+
+
+def _blocks(text: str) -> list[Json]:
+    """A message's blocks that were stored as text, as in a column of a database."""
+    blocks = objects(literal(text)) if "type" in text else []
+    return blocks if all(block.get("type") in _BLOCK_TYPES for block in blocks) else []
 
 
 def read_reply(response: Json) -> tuple[Reply | None, str]:

@@ -82,7 +82,7 @@ def describes_call(value: Json) -> bool:
 def looks_like_call(block: Json) -> bool:
     if describes_call(block) or any(describes_call(value) for value in block.values() if isinstance(value, dict)):
         return True
-    if "type" not in block and ("input" in block or "arguments" in block):
+    if "type" not in block and isinstance(block.get("input", block.get("arguments")), dict | list | str):
         return True
     labels = (string(block["type"]),) if "type" in block else (k for k, v in block.items() if v and isinstance(v, dict))
     return any(word in label.lower() for label in labels for word in ("tool", "call", "function"))

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from loopscan.ingest.formats.api import captures, gateways
+from loopscan.ingest.formats.api.bodies import messages_of
 from loopscan.ingest.formats.api.envelope import Envelope, paired
+from loopscan.ingest.formats.api.neighbours import is_another, with_output
 from loopscan.ingest.formats.api.providers import provider_of
 from loopscan.ingest.formats.api.shapes import is_error, is_message, is_request
 from loopscan.ingest.formats.api.shapes import is_response as is_response
@@ -24,8 +26,20 @@ def envelopes_in(record: Json, depth: int = 0) -> Iterator[Envelope]:
         yield from filter(None, map(_captured, entries))
     elif envelope := _of_known_kind(record):
         yield envelope
-    else:
+        if not envelope.response and is_request(record):
+            yield from _beside(envelope, record, depth)
+    elif messages := usual_messages(record):
+        yield (envelope := _saved(record, with_output(record | {"messages": messages})))
+        yield from _beside(envelope, record, depth)
+    elif not (depth and is_message(record)):  # the blocks of a lone message are no conversation
         yield from _under_other_keys(record, depth)
+
+
+def _beside(main: Envelope, record: Json, depth: int) -> Iterator[Envelope]:
+    """The conversations of other agents, such as subagents, that a record keeps beside its own."""
+    own = messages_of(main.request)
+    rest = {key: value for key, value in record.items() if isinstance(value, list | dict) and value is not own}
+    return (each for each in _under_other_keys(rest, depth) if is_another(main.request, each.request))
 
 
 def _of_known_kind(record: Json) -> Envelope | None:
@@ -114,6 +128,8 @@ def _request(record: Json) -> Envelope:
         envelope.response = record
     elif reply := _response_in(record):
         envelope.response, envelope.cost, envelope.time = reply, amount(record.get("cost")), _time(record)
+    else:
+        envelope.request = with_output(record)
     return envelope
 
 
@@ -137,9 +153,6 @@ def _response_in(record: Json) -> Json:
 
 
 def _under_other_keys(record: Json, depth: int) -> Iterator[Envelope]:
-    if messages := usual_messages(record):
-        yield _saved(record, record | {"messages": messages})
-        return
     found: list[Envelope] = []
     for number, (key, value) in enumerate(record.items()):
         if number > _TRIED and not found:

@@ -13,6 +13,7 @@ _LABEL = Phrases(
     r"(?:API|Tool|Function|Command|Code|Execution|(?:New )?Terminal|Action)[ _](?:output|result|response|logs)s?"
     r"(?: (?:of|for|from) [^\n:]{1,120})?:",
     r"The output of the OS:",
+    r"Command \w{1,80} returned:",
     prefix=r"\s{0,9}",
 )
 _OTHER_SIGNS = Phrases(

@@ -84,6 +84,8 @@ def _unwrap_results(items: list[Item]) -> None:
 def _replies(items: list[Item]) -> list[_Reply]:
     replies, said, called = [], None, False
     for item in items:
+        if item.kind == "instructions" and said and observations.is_observation(text_of(item.content)):
+            item.kind = "user"  # some agents get a tool's output as a system message
         kind = item.kind
         if kind == "text":
             called = called and not item.opens_turn

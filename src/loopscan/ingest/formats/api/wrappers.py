@@ -3,11 +3,13 @@
 from typing import Any
 
 from loopscan.ingest.formats.api.chat import role_of
-from loopscan.ingest.formats.api.shapes import is_message
+from loopscan.ingest.formats.api.shapes import is_message, may_hold_turn, message_in
 from loopscan.model.payloads import Json, flatten, obj, objects, parsed, string
 
 _USUAL_KEYS = ("messages", "traj", "trajectory", "conversation", "conversations", "history", "items")
 NOT_RUNS = frozenset({"examples", "demos", "demonstrations", "few_shot", "config", "tools", "tasks"})
+_CARRIERS = ("message", "_source", "jsonPayload")
+_FEWEST_HELD = 3
 _ACTIONS = ("tool_calls", "action", "tool", "tool_name")
 _INPUTS = ("action_input", "tool_input", "arguments", "args", "input", "parameters")
 _OBSERVATIONS = ("observation", "observations", "tool_output", "tool_result", "obs", "result", "output")
@@ -16,7 +18,6 @@ _TASKS = ("task", "question", "instruction", "query", "goal", "input", "prompt")
 
 
 def usual_messages(record: Json) -> list[Any]:
-    """Beside a conversation under one of the usual keys, any other is a copy or a part of it."""
     for value in record.values():  # steps say more than messages, in which a call may be mere text
         if isinstance(value, list) and value and "observation" in obj(value[0]) and is_step(value[0]):
             return messages_in(value, record)
@@ -30,7 +31,25 @@ def messages_in(value: Any, holder: Json) -> list[Any]:
     if any(map(is_message, first)):
         # A list with no word from the model is a prompt.
         return value if any(role_of(obj(parsed(each))) not in ("user", "system") for each in value) else []
-    return steps_as_messages(objects(value), holder) if any(map(is_step, first)) else []
+    if any(map(is_step, first)):
+        return steps_as_messages(objects(value), holder)
+    return _held_messages(value)
+
+
+def _held_messages(records: list[Any]) -> list[Any]:
+    """Where each stands in a record of its own, as a log service returns them. Other records stay, to be reported."""
+    if len(records) < _FEWEST_HELD or not any(map(_held, records[:10])):
+        return []
+    held = [(_held(record), record) for record in records]
+    if not {"assistant", "call"}.intersection(role_of(message) for message, _ in held if message):
+        return []
+    return [message or record for message, record in held if message or may_hold_turn(record)]
+
+
+def _held(record: Any) -> Json | None:
+    record = obj(parsed(record))
+    inner = (obj(parsed(record.get(key))) for key in _CARRIERS)
+    return next(filter(None, map(message_in, (record, *inner))), None)
 
 
 def is_step(value: Json) -> bool:
