@@ -1,6 +1,7 @@
 """Did it get better?"""
 
 import random
+from pathlib import Path
 
 import pytest
 from archives import DAY, HEALTHY, RATE_LIMITED, archive, mixed
@@ -99,3 +100,14 @@ def test_equal_agents_seldom_differ_though_their_sessions_are_uneven():
         return [(sum(dice.random() < luck for _ in range(runs)), runs) for runs, luck in sessions]
 
     assert sum(p_of_sessions(sample(), sample()) < 0.05 for _ in range(300)) <= 15
+
+
+@pytest.mark.parametrize("command", ["analyze", "compare"])
+def test_a_failed_command_leaves_no_all_clear_behind(command):
+    logs = [archive("logs", HEALTHY)] * (2 if command == "compare" else 1)
+    assert cli(command, *logs, "--html", "page.html").code == 0
+    page = Path("page.html").read_text()
+    assert cli(command, *logs[1:], "page.html", "--html", "page.html").code == 2
+    assert Path("page.html").read_text() == page
+    assert cli(command, *logs[1:], "missing", "--html", "page.html").code == 2
+    assert "withdrawn" in Path("page.html").read_text()

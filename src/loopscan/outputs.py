@@ -18,7 +18,8 @@ _NOTICE = f"""<!doctype html>
 <meta charset="utf-8">
 <title>loopscan: no result</title>
 <h1>No result</h1>
-<p>The last scan failed or found no session, so nothing is known of these logs. Its error output tells why.</p>
+<p>The last scan is still running, has failed or found no session. Its own output says more.
+The result before it has been withdrawn.</p>
 """
 
 
@@ -95,20 +96,9 @@ def _status(path: StrPath | int) -> os.stat_result | None:
         return None
 
 
-@contextmanager
-def no_stale_page(path: StrPath | None) -> Iterator[None]:
-    """An earlier page may say that all is well. Unless the block writes a new one, a notice takes its place."""
-    before = _status(path) if path else None
-    try:
-        yield
-    finally:
-        after = _status(path) if path else None
-        if path and before and after and stat.S_ISREG(after.st_mode) and _is_unchanged(before, after):
-            with suppress(OSError, LoopscanError):
-                if is_signed(Path(path)):
-                    with replacing(path) as draft:
-                        draft.write_text(_NOTICE)
-
-
-def _is_unchanged(before: os.stat_result, after: os.stat_result) -> bool:
-    return os.path.samestat(before, after) and before.st_mtime_ns == after.st_mtime_ns
+def withdraw_page(path: StrPath | None, *given: StrPath | None) -> None:
+    """An earlier page may say that all is well. A notice takes its place, and stays if the scan fails or is killed."""
+    if path and os.path.isfile(path) and os.access(path, os.R_OK) and is_signed(Path(path)):
+        inputs = Inputs()
+        inputs.add(*given)
+        inputs.write(path, _NOTICE.encode())

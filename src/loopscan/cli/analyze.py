@@ -43,26 +43,26 @@ def analyze(
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.cli.reporting import print_for_machines
-    from loopscan.outputs import no_stale_page
+    from loopscan.outputs import withdraw_page
     from loopscan.report.terminal import print_analysis
     from loopscan.scan.workers import Workers
 
-    with no_stale_page(html):
-        if open_page and not html:
-            raise LoopscanError("--open needs a page to open: add --html report.html")
-        settings = shared.gather_settings(config, redact, tools, select, ignore)
-        report = shared.scanned(paths, settings, Selection(session, since, until, model, agent), Workers(jobs))
-        report.gate(fail_on, baseline, accept, max_rate)
-        report.inputs.add(config, tools)
-        if html:
-            report.inputs.check(html)
-        if format == "text":
-            print_analysis(report.results, shared.console(), everything, fail_on, _show_command(paths, report))
-        else:
-            print_for_machines(report, format, fail_on, with_rollup=False)
-        if html and report.sessions:
-            report.inputs.write(html, report.to_html().encode())
-            shared.announce(html, open_page)
+    if open_page and not html:
+        raise LoopscanError("--open needs a page to open: add --html report.html")
+    withdraw_page(html, *paths)
+    settings = shared.gather_settings(config, redact, tools, select, ignore)
+    report = shared.scanned(paths, settings, Selection(session, since, until, model, agent), Workers(jobs))
+    report.gate(fail_on, baseline, accept, max_rate)
+    report.inputs.add(config, tools)
+    if html:
+        report.inputs.check(html)
+    if format == "text":
+        print_analysis(report.results, shared.console(), everything, fail_on, _show_command(paths, report))
+    else:
+        print_for_machines(report, format, fail_on, with_rollup=False)
+    if html and report.sessions:
+        report.inputs.write(html, report.to_html().encode())
+        shared.announce(html, open_page)
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 

@@ -54,14 +54,13 @@ def audit(
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.cli.reporting import print_for_machines
+    from loopscan.outputs import withdraw_page
     from loopscan.scan.workers import Workers
 
     if open_page and not out:
         raise LoopscanError("--open needs a dashboard to open: add --out dashboard/")
-    if out:
-        from loopscan.report.html.dashboard import withdraw
-
-        withdraw(out)
+    if out and not (index := out / "index.html").is_symlink():
+        withdraw_page(index, *paths or ())
     keys = [_key(name.strip()) for names in by or () for name in names.split(",")]
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
@@ -82,8 +81,6 @@ def audit(
         with shared.progress_bar("Writing") as workers.progress:
             index = report.write_dashboard(out)
         shared.announce(index, open_page)
-    elif out:
-        withdraw(out, report.results)
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 

@@ -47,13 +47,14 @@ def compare(
     from loopscan.analytics.selection import Selection, around
     from loopscan.cli import shared
     from loopscan.model.results import Results
-    from loopscan.outputs import Inputs
+    from loopscan.outputs import Inputs, withdraw_page
     from loopscan.scan.workers import Workers
 
     if (after is None) == (split is None):
         raise LoopscanError("Name two things to compare, or one archive and --split WHEN.")
     if open_page and not html:
         raise LoopscanError("--open needs a page to open: add --html comparison.html")
+    withdraw_page(html, before, after)
     inputs = Inputs()
     inputs.add(before, after, config, tools)
     settings = shared.gather_settings(config, redact, tools, select, ignore)

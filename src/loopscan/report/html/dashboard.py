@@ -14,8 +14,8 @@ from loopscan.model.events import Session
 from loopscan.model.problems import FileCounts
 from loopscan.model.results import Results
 from loopscan.model.summaries import SessionResult
-from loopscan.outputs import SIGNATURE, is_signed, replacing
-from loopscan.report.html.rendering import now, plotly_source, render
+from loopscan.outputs import SIGNATURE, is_signed, replacing, withdraw_page
+from loopscan.report.html.rendering import plotly_source
 from loopscan.report.html.session_page import Shown, flagged_in, render_for_dashboard
 from loopscan.scan.revisit import revisit_all
 from loopscan.scan.workers import Workers
@@ -40,12 +40,6 @@ def write_dashboard(folder: Path, results: Results, frames: "Frames", units: lis
     return folder / _INDEX
 
 
-def withdraw(folder: Path, results: Results | None = None) -> None:
-    """Replaces an earlier index by a notice, so that an audit which fails leaves no old verdict behind."""
-    if _is_ours(folder / _INDEX):
-        _write(folder / _INDEX, render("withdrawn.html", results=results, now=now()))
-
-
 def _prepare(folder: Path, flagged: list[SessionResult]) -> None:
     """Refuses before anything is written if a file that loopscan did not write is in the way."""
     wanted = {folder / name for name in (_INDEX, _PLOTLY, *map(_page_name, flagged))}
@@ -53,7 +47,7 @@ def _prepare(folder: Path, flagged: list[SessionResult]) -> None:
     if in_the_way or (folder / _PAGES).is_symlink():
         path = in_the_way[0] if in_the_way else folder / _PAGES
         raise LoopscanError(f"{path} was not written by loopscan, so it is left alone. Choose another --out folder.")
-    withdraw(folder)
+    withdraw_page(folder / _INDEX)
     (folder / _PAGES).mkdir(parents=True, exist_ok=True)
     for stale in set((folder / _PAGES).glob("[0-9a-f]" * 16 + ".html")) - wanted:
         if _is_ours(stale):
