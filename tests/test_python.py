@@ -1,6 +1,8 @@
 """The Python API: what it takes, the frames that it gives, the notebook and the assertion."""
 
 import os
+import pickle
+from datetime import date, datetime
 from types import SimpleNamespace
 
 import orjson
@@ -175,3 +177,35 @@ def test_the_assertion_fails_with_the_story():
 def test_the_assertion_fails_on_what_it_could_not_read():
     with pytest.raises(AssertionError, match="incomplete"):
         loopscan.assert_clean(writers.openclaw(HEALTHY) + b"{broken\n{}\n")
+
+
+@pytest.mark.parametrize("mode", ["r", "rb"])
+def test_an_open_file(mode):
+    with LOOP.open(mode) as file:
+        assert alarms(loopscan.analyze(file)) == [("loop", "repeat", 121)]
+
+
+def test_filters_take_dates():
+    assert loopscan.analyze(LOOP, since=date(2026, 3, 2), until=datetime(2026, 3, 2, 10, 1)).sessions[0].calls < 122
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: loopscan.assert_clean(LOOP, fail_on="warn"),
+        lambda: loopscan.analyze([FIXTURES / "healthy.jsonl", messages()]),
+        lambda: loopscan.analyze(LOOP, loopscan.Settings(redact="stict")),
+        lambda: loopscan.analyze(LOOP, loopscan.Settings(repeatable_tools="get_*")),
+        lambda: loopscan.analyze(LOOP, model=["kimi*"]),
+        lambda: loopscan.analyze(LOOP).tables.by("provider"),
+    ],
+)
+def test_a_mistaken_argument_raises(mistake):
+    with pytest.raises(loopscan.LoopscanError):
+        mistake()
+
+
+def test_a_report_comes_back_from_a_worker():
+    report = loopscan.analyze(LOOP)
+    copy = pickle.loads(pickle.dumps(report))
+    assert copy.events.equals(report.events) and copy.excerpt(report.findings[0].id) == report.excerpt()

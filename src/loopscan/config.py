@@ -32,6 +32,15 @@ def load_settings(path: str | Path | None = None) -> Settings:
     return Settings()
 
 
+def checked(settings: Settings | None) -> Settings:
+    """Settings made in Python are held to the rules of a file. A name in place of a list would be read by letter."""
+    if settings is None:
+        return Settings()
+    if not isinstance(settings, Settings):
+        raise TypeError("The second argument takes a loopscan.Settings. Pass several paths as one list.")
+    return _validated(msgspec.to_builtins(settings), "Settings")
+
+
 def _table(file: Path) -> Json | None:
     text = read_text(file)
     if file.name == "pyproject.toml" and "tool.loopscan" not in text:
@@ -45,7 +54,7 @@ def _table(file: Path) -> Json | None:
     return obj(dig(table, "tool", "loopscan")) if "tool" in table else table
 
 
-def _validated(table: Json, file: Path) -> Settings:
+def _validated(table: Json, file: Path | str) -> Settings:
     try:
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:

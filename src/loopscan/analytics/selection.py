@@ -3,12 +3,13 @@
 import re
 import time
 from dataclasses import asdict, dataclass
+from datetime import date
 from fnmatch import fnmatch
 from functools import cached_property
 from math import inf
 from typing import TypedDict
 
-from msgspec import structs
+from msgspec import ValidationError, convert, structs
 from msgspec.structs import replace
 
 from loopscan.errors import LoopscanError
@@ -25,8 +26,8 @@ _SECONDS = {"m": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY}
 
 class Filters(TypedDict, total=False):
     session: str | None
-    since: str | None
-    until: str | None
+    since: str | date | None
+    until: str | date | None
     model: str | None
     agent: str | None
 
@@ -45,6 +46,16 @@ class Selection:
         selection = cls(**results.filters)
         vars(selection)["window"] = results.window
         return selection
+
+    @classmethod
+    def from_filters(cls, filters: Filters) -> "Selection":
+        given = {name: value.isoformat() if isinstance(value, date) else value for name, value in filters.items()}
+        if unknown := given.keys() - Filters.__annotations__:
+            raise TypeError(f"There is no filter '{min(unknown)}'. Choose from: {', '.join(Filters.__annotations__)}.")
+        try:
+            return convert(given, cls)
+        except ValidationError as error:
+            raise LoopscanError(f"Bad filter: {error}") from None
 
     @cached_property
     def window(self) -> tuple[float, float]:

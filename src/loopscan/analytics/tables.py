@@ -12,6 +12,7 @@ from polars import col
 
 from loopscan.analytics.frames import SPLIT, TOKENS, Frames
 from loopscan.analytics.statistics import wilson
+from loopscan.errors import LoopscanError
 from loopscan.model.costs import CACHE_DISCOUNT, USD_PER_TOKEN, USD_PER_TURN
 from loopscan.model.findings import NO_TOOL
 from loopscan.model.payloads import Json
@@ -48,6 +49,8 @@ class Tables:
 
     def by(self, key: Key) -> pl.DataFrame:
         """Days are in order. Other rows come worst first: by waste for what only findings have, or else by loops."""
+        if key not in KEYS:
+            raise LoopscanError(f"There is no table by '{key}'. Choose from: {', '.join(KEYS)}.")
         if key in ("tool", "kind"):
             table = self._of_findings.group_by(key).agg(*_waste(), sessions=_sessions(col("incidents")))
             return _finished(_ranked(table, key, *_MOST_WASTEFUL))

@@ -8,6 +8,7 @@ from loopscan.analytics.gates import Accept, FailOn
 from loopscan.analytics.selection import Filters, Selection
 from loopscan.api.report import Report, report_on
 from loopscan.api.sources import Source, StrPath, sources_in
+from loopscan.config import checked
 from loopscan.errors import LoopscanError
 from loopscan.model.results import Results
 from loopscan.model.settings import Settings
@@ -29,7 +30,7 @@ class NoSessionError(LoopscanError):
         self.report = report
 
     def __reduce__(self) -> tuple[object, ...]:
-        return LoopscanError, self.args  # for the way back from a user's worker process
+        return NoSessionError, (*self.args, self.report)  # for the way back from a user's worker process
 
 
 def analyze(
@@ -39,7 +40,7 @@ def analyze(
 
     Raises for a path that does not exist and for input with no session. Other unreadable input is in `problems`.
     """
-    return _checked(paths, settings, Workers(jobs), False, Selection(**filters))
+    return _scanned(paths, settings, Workers(jobs), False, Selection.from_filters(filters))
 
 
 def audit(
@@ -52,7 +53,7 @@ def audit(
     **filters: Unpack[Filters],
 ) -> Report:
     """The same findings as `analyze`, with a cache so that a second audit reads only what changed."""
-    return _checked(paths, settings, Workers(jobs, cluster), cache, Selection(**filters))
+    return _scanned(paths, settings, Workers(jobs, cluster), cache, Selection.from_filters(filters))
 
 
 def compare(before: Report | Source, after: Report | Source, settings: Settings | None = None) -> "Comparison":
@@ -62,8 +63,8 @@ def compare(before: Report | Source, after: Report | Source, settings: Settings 
 
     def results_of(side: Report | Source) -> Results:
         if isinstance(side, str | os.PathLike) and is_report(Path(side)):
-            return read_report(Path(side), "report", settings)
-        return (side if isinstance(side, Report) else analyze(side, settings)).results
+            return read_report(Path(side), "report", checked(settings))
+        return _report_of(side, settings).results
 
     return Comparison(results_of(before), results_of(after))
 
@@ -81,15 +82,19 @@ def assert_clean(
     __tracebackhide__ = True  # pytest then shows the caller's line
     from loopscan.report.stories import failure_text
 
-    report = source if isinstance(source, Report) else analyze(source, settings)
+    report = _report_of(source, settings)
     report.gate(fail_on, baseline, accept, max_rate)
     if report.results.exit_code(fail_on):
         raise AssertionError(failure_text(report.results, fail_on))
     return report
 
 
-def _checked(given: Source, settings: Settings | None, workers: Workers, cache: bool, selection: Selection) -> Report:
-    report = report_on(sources_in(given), selection.fitted(settings or Settings()), workers, cache)
+def _report_of(source: Report | Source, settings: Settings | None) -> Report:
+    return source if isinstance(source, Report) else analyze(source, settings)
+
+
+def _scanned(given: Source, settings: Settings | None, workers: Workers, cache: bool, selection: Selection) -> Report:
+    report = report_on(sources_in(given), selection.fitted(checked(settings)), workers, cache)
     if not report.sessions:
         causes = [f"{problem.source}: {problem.message}" for problem in report.problems[:_CAUSES_NAMED]]
         passed_over = f"{report.results.files.passed_over:,} files are no agent logs"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import replace
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from loopscan.analytics.frames import Frames
     from loopscan.analytics.tables import Tables
+    from loopscan.outputs import Inputs
     from loopscan.replay.sessions import Guards
     from loopscan.replay.tuning import Replayed
     from loopscan.report.export import Part
@@ -93,6 +94,9 @@ class Report:
 
     def gate(self, fail_on: FailOn, baseline: StrPath | None, accept: Accept, max_rate: float | None) -> None:
         """Decides which findings fail a pipeline. Not public."""
+        for name, value, choices in ("fail_on", fail_on, get_args(FailOn)), ("accept", accept, get_args(Accept)):
+            if value not in choices:
+                raise LoopscanError(f"{name} takes {', '.join(choices)}, not '{value}'.")
         results = self.results
         results.has_baseline, results.known, results.worse, results.ceiling = False, frozenset(), {}, None
         if baseline:
@@ -139,13 +143,13 @@ class Report:
             write(joined(parts), draft, Path(path).suffix.lower())
         return sum([count for _, count, _ in parts])
 
-    def excerpt(self, finding: Finding | None = None) -> bytes:
+    def excerpt(self, finding: Finding | str | None = None) -> bytes:
         """A short redacted transcript that still shows this finding, by default the worst."""
         from loopscan.report.excerpt import make_excerpt
 
         if not self.findings:
             raise LoopscanError("There is no incident to make an excerpt of.")
-        chosen = finding or min(self.findings, key=worst_first)
+        chosen = self.finding(finding) if isinstance(finding, str) else finding or min(self.findings, key=worst_first)
         for session, incidents in self.incidents([chosen]):
             return make_excerpt(session, incidents[chosen.id], self.results.settings)
         raise LoopscanError("The log changed while it was being read. Try again.")
@@ -158,6 +162,10 @@ class Report:
         if len({each.id for each in named if each.group != id}) > 1:
             raise LoopscanError(f"Several findings have an id that starts with '{id}'. Give more of it.")
         return min(named, key=worst_first)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """For the way back from a user's worker process."""
+        return _restored, (self.results, self.units, self.workers.jobs, self.inputs)
 
     def __repr__(self) -> str:
         from loopscan.report.overview import conclusion
@@ -209,6 +217,12 @@ class Report:
             return [make(session for session, _ in revisit(sessions, self.units))]
         workers = Workers(self.workers.jobs, meanwhile=_load_polars)
         return revisit_in_parts(make, sessions, self.units, workers, _MASKING_EFFORT)
+
+
+def _restored(results: Results, units: list[Unit], jobs: int | None, inputs: "Inputs") -> Report:
+    report = Report(results, units, Workers(jobs))
+    report.inputs = inputs
+    return report
 
 
 def _load_polars() -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from io import IOBase
 from typing import Any
 
 import orjson
@@ -12,31 +13,39 @@ from loopscan.ingest.files import Piped
 
 StrPath = str | os.PathLike[str]
 Source = StrPath | Iterable[StrPath] | object
-"""Also messages or items, as dicts or an SDK's objects, a run's result, a log's bytes, or a frame of events."""
+"""Also messages or items, as dicts or an SDK's objects, a run's result, bytes, an open file, or a frame of events."""
 
 _HISTORIES = "to_input_list", "all_messages"
 """The methods by which the result of an agent's run gives its conversation."""
 
 
 def sources_in(given: Source) -> list[str | Piped]:
-    if isinstance(given, bytes):
-        return [Piped("<bytes>", given)]
+    if isinstance(given, IOBase):
+        text = given.read()
+        return [Piped("<stream>", text.encode(errors="replace") if isinstance(text, str) else text)]
+    if isinstance(given, bytes | bytearray | memoryview):
+        return [Piped("<bytes>", bytes(given))]
     if hasattr(given, "__arrow_c_stream__") or type(given).__name__ == "LazyFrame":
         return [Piped("<frame>", _frame_as_json_lines(given))]
-    for method in _HISTORIES:
-        if hasattr(given, method):
-            given = getattr(given, method)()
+    given = _history_of(given)
     is_one = isinstance(given, str | Mapping | os.PathLike) or hasattr(given, "model_dump")
     items: list[Any] = list(given) if isinstance(given, Iterable) and not is_one else [given]
-    if not items:
+    if not items or given is None or items == [""]:
         raise LoopscanError("No session found (the input is empty).")
     if all(isinstance(item, str | os.PathLike) for item in items):
         return [_existing(os.fspath(item)) for item in items]
+    if any(isinstance(item, str | os.PathLike) and os.path.exists(item) for item in items):
+        raise LoopscanError("Pass either paths or conversations, not both in one list.")
+    items = [_history_of(item) for item in items]
     items = [item.to_input_item() if hasattr(item, "to_input_item") else item for item in items]
     if all(isinstance(item, list | tuple) for item in items):
         lines = (_as_json({"conversation_id": n, "messages": each}) for n, each in enumerate(items, 1))
         return [Piped("<conversations>", b"\n".join(lines))]
     return [Piped("<conversation>", _as_json(items[0] if is_one else items))]
+
+
+def _history_of(given: object) -> Any:
+    return next((getattr(given, method)() for method in _HISTORIES if hasattr(given, method)), given)
 
 
 def _existing(path: str) -> str:
