@@ -120,7 +120,7 @@ class Panel:
             chat.turn(at, time).thinking = text
         elif kind == "tool":
             self._tool(at, time, details_of(row))
-        elif kind in _CALL_ROWS and (kind, row["type"]) != ("completion_result", "ask"):
+        elif kind in _CALL_ROWS and (kind, row.get("type")) != ("completion_result", "ask"):
             name, argument = _CALL_ROWS[kind]
             self._call(at, time, name, details_of(row) or {argument: text.removesuffix("REQ_APP")})
         elif kind in _OUTPUT_ROWS + _ERROR_ROWS and self._calls:
