@@ -20,7 +20,6 @@ HARNESS = Harness(
         "auth": (r"^ProviderAuthError",),
     },
     remedies={
-        "guard": 'Set permission.doom_loop to "deny" in opencode.json. It acts on three equal calls in one response.',
         "cap": "Bound unattended runs with agent.<name>.steps in opencode.json (unlimited by default).",
         "steps": "Raise agent.<name>.steps in opencode.json if the steps were useful, or split the task.",
         "context": "Leave compaction.auto on, and set the model's true limit.context in opencode.json.",
