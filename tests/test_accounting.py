@@ -3,6 +3,7 @@
 import gzip
 import os
 import sqlite3
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,13 @@ def test_a_tar_that_is_cut_anywhere_is_incomplete():
     for size in second - 10, second, second + 100, second + 512, second + 900:
         assert cli("analyze", save(whole[:size], "cut.tar")).code == 2, size
     assert not loopscan.analyze(save(whole[:second] + b"?" * 20 + whole[second + 20 :], "bad.tar")).complete
+
+
+@pytest.mark.parametrize("format", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_the_extra_headers_of_a_tar_are_no_damage(format):
+    with tarfile.open("all.tar", "w", format=format, pax_headers={"comment": "as git archive writes it"}) as tar:
+        tar.add(save(LOOPING, "logs/" + "long" * 40).parent)
+    assert loopscan.analyze("all.tar").problems == []
 
 
 def test_joined_tars_are_read_whole():

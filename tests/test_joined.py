@@ -46,6 +46,12 @@ def test_the_lines_of_two_containers_are_told_apart_and_keep_their_numbers():
     assert [(f.count, f.first_line) for f in report.findings] == [(6, 9), (4, 10)] and report.complete
 
 
+@pytest.mark.parametrize("prefixes", [(b"INFO | ", b"error | "), (b"1772445600 | ", b"1772445601 | ")])
+def test_a_level_or_a_time_before_a_bar_is_no_container(prefixes):
+    lines = zip(itertools.cycle(prefixes), writers.openclaw(loop()).splitlines(True), strict=False)
+    assert outcome(loopscan.analyze(save(b"".join(map(b"".join, lines))))) == (7, [("loop", "repeat", 6)], [])
+
+
 def test_a_container_whose_log_is_not_understood_is_reported():
     other = b'two-1  | {"who": {"role": "assistant", "does": 1}}\n'
     report = loopscan.analyze(save(CARRIERS["docker compose"](writers.openclaw(HEALTHY)) + other))

@@ -84,6 +84,14 @@ def test_inside_a_pool_the_work_is_done_in_place():
         assert pool.apply(workers_used) == set()
 
 
+def test_where_no_worker_can_start_the_work_is_done_in_place(monkeypatch):
+    def no_semaphores(*_, **__):
+        raise OSError(38, "Function not implemented")
+
+    monkeypatch.setattr("loopscan.scan.workers._pool", no_semaphores)
+    assert dict(Workers(2).run(process_ids, LARGE, LARGE)) == dict.fromkeys(range(4), os.getpid())
+
+
 def test_workers_start_after_polars_from_a_script_with_no_guard():
     script = """
 import os, polars

@@ -46,9 +46,9 @@ def may_be_mixed(document: Document, format: Format) -> bool:
         return False
     if format.reports_foreign:  # unless they are so like its own that it reads them
         for line in _last_lines(document.lines.data):
-            if format.recognises(record := first_object(line)):
+            if format.recognises(value := first_object(line)):
                 break
-            if is_specific(record):
+            if is_specific(value):
                 return True
         return False
     samples: dict[bytes, Buffer] = {}

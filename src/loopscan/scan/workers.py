@@ -67,7 +67,7 @@ class Workers:
         elif jobs > 1 and total >= _WORTH_WORKERS * (1 if _can_fork() else _SPAWN_COST):
             finished = _in_processes(work, items, shards, jobs, self.meanwhile)
         else:
-            finished = ((shard, work([items[i] for i in shard])) for shard in shards)
+            finished = _in_place(work, items, shards)
         for shard, answers in finished:
             yield from zip(shard, answers or (), strict=False)
             done += sum([costs[index] for index in shard])
@@ -92,6 +92,10 @@ def _shards(costs: list[int], jobs: int, least: int) -> list[list[int]]:
         left -= cost
     sizes = [before - after for before, after in pairwise([*filled, 0])]
     return [shard for _, shard in sorted(zip(sizes, shards, strict=True), reverse=True)]
+
+
+def _in_place(work: Work[T, R], items: Sequence[T], shards: list[list[int]]) -> Done[R]:
+    return ((shard, work([items[i] for i in shard])) for shard in shards)
 
 
 _inherited: Sequence[Any] = ()
@@ -137,7 +141,11 @@ def _in_processes(
     from concurrent.futures.process import BrokenProcessPool
 
     others = set(multiprocessing.active_children())
-    pool, inherited = _pool(jobs, items)
+    try:
+        pool, inherited = _pool(jobs, items)
+    except (OSError, NotImplementedError):  # some sandboxes have no semaphores
+        yield from _in_place(work, items, shards)
+        return
     lost: list[list[int]] = []
     try:
         futures = {}

@@ -24,7 +24,7 @@ _COMPRESSORS = {
 _ZIPFILE = "zipfile" if sys.version_info >= (3, 14) else "backports.zstd.zipfile"  # members may be in zstd
 _PACKERS = _ZIP, *_COMPRESSORS
 _CHUNK = 1 << 20
-_TAR_BLOCK = 512
+_TAR_BLOCK, _TAR_TYPE = 512, 156
 
 _module = cache(import_module)
 
@@ -151,7 +151,8 @@ def _members(data: Data, stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], 
         with _module("tarfile").open(fileobj=stream, mode="r:", ignore_zeros=True) as tar:
             end = 0
             for member in tar:
-                _check_padding(data, end, member.offset)
+                if data[end + _TAR_TYPE : end + _TAR_TYPE + 1] != b"g":  # a header for all members, as git writes
+                    _check_padding(data, end, member.offset)
                 end = tar.offset
                 if member.isfile():
                     yield member.name, partial(tar.extractfile, member)

@@ -18,7 +18,7 @@ _Carried = tuple[int, object, Buffer, bool]
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
 _TIME = rb"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5})"
 _PREFIX = re.compile(
-    rb"(?:(?P<compose>[\w.-]{1,200}) {1,200}\| ?"
+    rb"(?:(?!(?i:trace|debug|info|warn|warning|error|critical|fatal) )(?P<compose>[A-Za-z][\w.-]{0,200}) {1,200}\| ?"
     rb"|\[(?P<kubectl>pod/[^\]\s]{1,400})\] "
     rb"|(?:[A-Z][a-z]{2} [ \d]\d [\d:.]{8,15}|%b) (?P<journal>\S{1,200} \S{1,200}\[\d+\]): )?"
     rb"(?:%b (?:(?P<channel>stdout|stderr) (?P<partial>[FP]) )?)?" % (_TIME, _TIME)
