@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import sqlite3
 import tarfile
 from pathlib import Path
@@ -34,6 +35,14 @@ def test_other_files_are_counted_and_listed():
             each.source.replace("!", "/").rpartition("/")[2] for each in report.results.files.passed_over_files
         )
         assert (report.complete, report.results.files.passed_over, listed) == (True, 4, sorted(others))
+
+
+@pytest.mark.parametrize("format", ["text", "json", "markdown", "sarif", "junit"])
+def test_every_output_counts_what_was_passed_over(format):
+    save_all({"log": HEALTHY} | {f"notes-{n}": b"hello" for n in range(13)})
+    count = re.compile(r"(?i)passed.over.{1,20}?13|13 passed over")
+    assert count.search(cli("analyze", "logs", "-f", format, "--html", "page.html").words)
+    assert count.search(cli("audit", "logs", "-f", format).words) and count.search(Path("page.html").read_text())
 
 
 def test_a_folder_of_code_is_listed_and_read_if_it_is_named():

@@ -46,6 +46,9 @@ def as_sarif(results: Results) -> Json:
         }
         for problem in results.problems
     ]
+    if passed_over := results.files.passed_over:
+        text = f"Passed over {phrases.plural(passed_over, 'file')} with no agent log; --format json lists them."
+        notifications.append({"level": "note", "message": {"text": text}})
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": results.complete, "toolExecutionNotifications": notifications}],
