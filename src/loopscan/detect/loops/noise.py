@@ -30,7 +30,8 @@ _SHAPES = (
 _SHAPED = re.compile(rf"(?<![0-9a-zA-Z])(?=[a-zA-Z]{{0,15}}+\d|[a-fA-F]{{8}}-)(?:{'|'.join(_SHAPES)})")
 # Each starts with a plain letter, which lets the search skip ahead.
 _COUNTED = re.compile(
-    r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|ttempt|try|Try|teration|_count|token count|Out)"
+    r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|pgid|PGID"
+    r"|ttempt|try|Try|teration|_count|token count|Out)"
     r"\W{1,7}\d[\d.]{0,20}"
 )
 _NAMED = re.compile(
