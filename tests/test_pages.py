@@ -55,7 +55,7 @@ def test_one_number_means_one_secret_on_a_page_of_many_sessions():
 def test_findings_with_one_id_have_links_of_their_own():
     def messages(tool):
         yield {"role": "user", "content": "Solve task 1."}
-        for id in (f"{tool}{n}" for n in range(6)):
+        for id in "abcdef":
             call = {"id": id, "type": "function", "function": {"name": tool, "arguments": "{}"}}
             yield {"role": "assistant", "tool_calls": [call]}
             yield {"role": "tool", "tool_call_id": id, "content": "nothing new"}

@@ -68,7 +68,7 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
         answer = "reading"
     return Outcome(
         answer,
-        fingerprint(masked, text) ^ hash(call.exit_code or 0) % 256,
+        fingerprint(masked, text) ^ (0 if answer == "miss" else (call.exit_code or 0) % 256),
         words_in(masked) - words_in(call.name),
         verdict == "failed" or answer in FAILURES,
         call.status == "running" and attempt.effect in ("run", "change"),
