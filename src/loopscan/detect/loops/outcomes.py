@@ -66,9 +66,10 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
         answer = "brief"
     elif answer in ("brief", "receipt", "content") and not forced and _is_reading(call, attempt, answer, masked):
         answer = "reading"
+    found_nothing = answer == "miss" and attempt.effect == "read"
     return Outcome(
         answer,
-        fingerprint(masked, text) ^ (0 if answer == "miss" else (call.exit_code or 0) % 256),
+        fingerprint(masked, text) ^ (0 if found_nothing else (call.exit_code or 0) % 256),
         words_in(masked) - words_in(call.name),
         verdict == "failed" or answer in FAILURES,
         call.status == "running" and attempt.effect in ("run", "change"),

@@ -59,7 +59,8 @@ def _read(
 def _fingerprint(trajectory: Trajectory) -> str:
     digest = xxh3_64(f"{trajectory.id}{trajectory.model}{trajectory.total}".encode())
     for item in trajectory.items:
-        digest.update(f"{item.id}{item.time}{item.content[:200] if isinstance(item.content, str) else ''}".encode())
+        head = item.content[:200] if isinstance(item.content, str) else ""
+        digest.update(f"{item.id}{item.name}{item.time}{head}".encode())
         digest.update(item.arguments)
     return digest.hexdigest()
 
