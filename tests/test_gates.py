@@ -158,3 +158,20 @@ def test_an_incident_that_was_deleted_or_filtered_out_makes_no_room_for_a_new_on
     assert cli("audit", folder, "--baseline", known, "--since", "2026-03-08").code == 1
     (folder / "old.jsonl").unlink()
     assert not passes(folder, baseline=known) and passes(folder, baseline=known, accept="group")
+
+
+def test_a_dismissal_that_could_never_match_is_refused():
+    save('[[dismiss]]\nid = "7dd0"\nreason = "Meant"', "loopscan.toml")
+    ran = cli("audit", FIXTURES)
+    assert ran.code == 2 and "whole id" in ran.words
+
+
+def test_a_log_given_as_a_baseline_is_not_advised_as_an_output():
+    ran = cli("analyze", FIXTURES, "--baseline", save(writers.openclaw(HEALTHY)))
+    assert ran.code == 2 and ran.words.endswith("> baseline.json")
+
+
+@pytest.mark.parametrize("command", [("analyze", "--html"), ("excerpt", "-o")])
+def test_no_output_replaces_the_settings_that_were_found(command):
+    settings = save('redact = "secrets"', "loopscan.toml")
+    assert cli(command[0], FIXTURES, command[1], settings).code == 2 and settings.read_text() == 'redact = "secrets"'

@@ -11,6 +11,8 @@ from loopscan.errors import LoopscanError
 from loopscan.model.payloads import Json, dig, obj
 from loopscan.model.settings import Dismissal, Price, Provider, Settings, Thresholds
 
+_NAMES = "loopscan.toml", "pyproject.toml"
+
 
 def read_text(path: Path) -> str:
     """A small file that the user wrote, however their editor saved it."""
@@ -23,13 +25,15 @@ def read_text(path: Path) -> str:
 
 def load_settings(path: str | Path | None = None) -> Settings:
     """From the given file, or else the nearest one in the working directory or above it."""
+    file = settings_file(path)
+    return _validated(_table(file) or {}, file) if file else Settings()
+
+
+def settings_file(path: str | Path | None) -> Path | None:
     if path is not None:
-        return _validated(_table(Path(path)) or {}, Path(path))
-    for folder in Path.cwd(), *Path.cwd().parents:
-        for file in folder / "loopscan.toml", folder / "pyproject.toml":
-            if file.is_file() and (table := _table(file)) is not None:
-                return _validated(table, file)
-    return Settings()
+        return Path(path)
+    nearby = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in _NAMES)
+    return next((file for file in nearby if file.is_file() and _table(file) is not None), None)
 
 
 def checked(settings: Settings | None) -> Settings:

@@ -46,7 +46,7 @@ def read_report(path: Path, purpose: str, settings: Settings | None = None) -> R
             return results
     except (msgspec.ValidationError, KeyError) as error:
         raise LoopscanError(f"{path} is a damaged report: {error}") from None
-    raise LoopscanError(f"{path} is no {purpose}. Make one with: loopscan audit PATH --format json > {path}")
+    raise LoopscanError(f"{path} is no {purpose}. Make one with: loopscan audit PATH --format json > {purpose}.json")
 
 
 def _results(report: Json, settings: Settings) -> Results:

@@ -43,6 +43,7 @@ def analyze(
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.cli.reporting import print_for_machines
+    from loopscan.config import settings_file
     from loopscan.outputs import withdraw_page
     from loopscan.report.terminal import print_analysis
     from loopscan.scan.workers import Workers
@@ -53,7 +54,7 @@ def analyze(
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     report = shared.scanned(paths, settings, Selection(session, since, until, model, agent), Workers(jobs))
     report.gate(fail_on, baseline, accept, max_rate)
-    report.inputs.add(config, tools)
+    report.inputs.add(settings_file(config), tools)
     if html:
         report.inputs.check(html)
     if format == "text":

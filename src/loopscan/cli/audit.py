@@ -54,6 +54,7 @@ def audit(
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.cli.reporting import print_for_machines
+    from loopscan.config import settings_file
     from loopscan.outputs import withdraw_page
     from loopscan.scan.workers import Workers
 
@@ -68,7 +69,7 @@ def audit(
     paths = paths or _local_stores()
     report = shared.scanned(paths, settings, selection, workers, not no_cache, stories)
     report.gate(fail_on, baseline, accept, max_rate)
-    report.inputs.add(config, tools)
+    report.inputs.add(settings_file(config), tools)
     if format != "text":
         print_for_machines(report, format, fail_on, with_rollup=True)
     elif report.sessions:

@@ -46,6 +46,7 @@ def compare(
     from loopscan.analytics.saved import is_report, read_report
     from loopscan.analytics.selection import Selection, around
     from loopscan.cli import shared
+    from loopscan.config import settings_file
     from loopscan.model.results import Results
     from loopscan.outputs import Inputs, withdraw_page
     from loopscan.scan.workers import Workers
@@ -56,7 +57,7 @@ def compare(
         raise LoopscanError("--open needs a page to open: add --html comparison.html")
     withdraw_page(html, before, after)
     inputs = Inputs()
-    inputs.add(before, after, config, tools)
+    inputs.add(before, after, settings_file(config), tools)
     settings = shared.gather_settings(config, redact, tools, select, ignore)
 
     until, since = around(split) if split else (None, None)

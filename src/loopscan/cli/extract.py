@@ -25,13 +25,14 @@ def export(
 
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.config import settings_file
     from loopscan.detect.registry import NAMES
     from loopscan.report.export import check_format
 
     check_format(output)
     settings = replace(shared.gather_settings(config, redact), ignore=NAMES)  # an export holds no findings
     report = shared.scanned(paths, settings, Selection(session), stories=False)
-    report.inputs.add(config)
+    report.inputs.add(settings_file(config))
     if report.sessions:
         shared.say(f"Wrote {report.export(output):,} events to {output}")
     raise typer.Exit(report.results.exit_code("never", lenient))
@@ -55,9 +56,10 @@ def excerpt(
     """
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
+    from loopscan.config import settings_file
 
     report = shared.scanned(paths, shared.gather_settings(config, redact, tools, select), Selection(session))
     data = report.excerpt(report.finding(finding) if finding else None)
-    report.inputs.add(config, tools)
+    report.inputs.add(settings_file(config), tools)
     report.inputs.write(output, data)
     shared.say(f"Wrote {len(data.splitlines())} lines to {output}. Read them before you share them.")

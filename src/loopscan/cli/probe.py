@@ -70,6 +70,7 @@ def probe(
     """
     from loopscan.analytics.selection import Selection
     from loopscan.cli import probe_output, shared
+    from loopscan.config import settings_file
     from loopscan.outputs import Inputs
     from loopscan.probe.endpoints import choose_endpoint
     from loopscan.probe.requests import Dialect, first_request
@@ -100,7 +101,7 @@ def probe(
         shared.emit({"endpoint": endpoint.shown, "requests": requests})
         return
 
-    inputs.add(config)
+    inputs.add(settings_file(config))
     if html:
         inputs.check(html)  # before any request is paid for
     plan = Plan(endpoint, models, scenarios, api, rounds, trials, timeout, concurrency, max_tokens)

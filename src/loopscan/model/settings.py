@@ -43,8 +43,12 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True):
 class Dismissal(Struct, frozen=True, forbid_unknown_fields=True):
     """A finding, or a group of them, that someone has looked at and wants to hear no more of."""
 
-    id: Annotated[str, Meta(min_length=1)]
+    id: str
     reason: Annotated[str, Meta(min_length=1)]
+
+    def __post_init__(self) -> None:
+        if len(self.id) not in (8, 16) or self.id.strip("0123456789abcdef"):
+            raise ValueError("a dismissal takes the whole id of a finding or a group, as `loopscan analyze` prints it")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
