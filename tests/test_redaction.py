@@ -161,3 +161,15 @@ def test_markdown_cannot_be_broken_out_of():
 def test_csv_cells_are_no_formulas():
     analyzed([User("=1+1"), sh("ls", "@SUM(A1)"), say("-2")]).export("a.csv")
     assert pl.read_csv("a.csv")["text"].drop_nulls().to_list() == ["'=1+1", "'@SUM(A1)", "'-2"]
+
+
+def test_a_secret_that_was_labelled_once_is_masked_where_it_stands_bare():
+    story = [User("Log in. The password is Tulip-47x!q"), *[sh("./enter ops Tulip-47x!q", "Tulip-47x!q: no", 1)] * 5]
+    report = analyzed(story)
+    outputs = report.to_dict(), report.excerpt(), report.events.rows(), decoded(report.to_html())
+    assert not any("Tulip" in str(output) for output in outputs)
+    assert only(report).evidence.call.text == "exec ./enter ops [password-1]"
+
+
+def test_a_word_that_was_once_a_password_keeps_its_usual_meaning():
+    assert exported(["POSTGRES_PASSWORD=postgres", "psql: role postgres exists"])[1] == "psql: role postgres exists"

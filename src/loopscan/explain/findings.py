@@ -17,7 +17,7 @@ from loopscan.explain.waste import charged_calls, charged_turns, share_out, wast
 from loopscan.model.costs import Waste
 from loopscan.model.events import Call, Event, Session, Turn
 from loopscan.model.findings import Finding, GuardReplay, Severity
-from loopscan.model.payloads import epoch, iso, storable
+from loopscan.model.payloads import epoch, iso, storable, text_of
 from loopscan.model.settings import Settings
 from loopscan.redact.redactor import Redactor
 
@@ -44,6 +44,9 @@ def explained(
         return []
     session, settings = case.session, case.settings
     share_out(incidents, case)
+    # A person who hands over a password says what it is, and the call that then uses it may not.
+    asked = sorted({0, *(run for each in incidents for run in (max(each.run - 1, 0), each.run))})
+    redactor.begin_session(text_of(run.prompt) for index in asked for run in session.runs[index : index + 1])
     explainer, stops = _Explainer(case, redactor), _stops_met(incidents)
     findings = [
         explainer.finding(id, incident, [incidents[place] for place in met])

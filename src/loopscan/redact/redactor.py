@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 from loopscan.model.settings import Redaction
 from loopscan.redact.labels import names_an_id
 from loopscan.redact.looks import PLACEHOLDER, compiled
+from loopscan.redact.memory import Memory
 from loopscan.redact.search import secrets_in
 from loopscan.redact.strict import StandIns
 from loopscan.redact.structure import Walk
@@ -50,12 +51,19 @@ class Redactor:
         self.numbers = {digest: number for number, digest in enumerate(self.kinds, 1)}
         """From each secret's digest to its placeholder's number."""
         self._met: set[int] = set()
+        self._memory = Memory()
         self._stand_ins = StandIns() if level == "strict" else None
 
     @property
     def masked(self) -> Counter[str]:
         """The distinct secrets that this redactor masked, by kind."""
         return Counter(kind for digest, kind in self.kinds.items() if digest in self._met)
+
+    def begin_session(self, prompts: Iterable[str] = ()) -> None:
+        """Secrets are remembered within one session, so that no result depends on how the work was divided."""
+        self._memory = Memory()
+        for prompt in prompts:
+            self._pieces(prompt[:_CONTEXT])
 
     def name(self, text: str) -> str:
         """An identifier or a sentence of ours that holds one. Strict redaction keeps these."""
@@ -89,7 +97,8 @@ class Redactor:
             return self._joined(pieces) if limit is None else self._start(pieces, limit, len(window) < len(string))
 
         def secret(string: str) -> str:
-            return self._secret(inert(string), "secret")
+            self._memory.add((string := inert(string)).encode(), "secret")
+            return self._secret(string, "secret")
 
         return Walk(secret, text, self.name, finds_secrets=self.level != "none").over(value)
 
@@ -116,7 +125,8 @@ class Redactor:
             return [(text, "")]
         lead = inert(before).encode() if before else b""
         data, pieces, done = lead + text.encode(), list[_Piece](), len(lead)
-        for start, end, kind in secrets_in(data, by_look):
+        spans = secrets_in(data, by_look)
+        for start, end, kind in self._memory.completed(data, spans) if by_look else spans:
             if end > done:
                 start = max(start, done)
                 pieces += (data[done:start].decode(), ""), (data[start:end].decode(), kind)

@@ -45,7 +45,7 @@ def secrets_in(text: bytes, by_look: bool = True) -> list[Span]:
         spans += map(plain.original, _hinted(plain.text, is_respelled=True)[0])
     if by_look and _LONG_RUN in (runs := text.translate(_AS_RUNS)):
         spans += _random_strings(text, runs)
-    return _merged(spans) if len(spans) > 1 else spans
+    return merged(spans) if len(spans) > 1 else spans
 
 
 def _hinted(text: bytes, is_respelled: bool = False) -> tuple[list[Span], bool]:
@@ -124,11 +124,11 @@ def _random_strings(text: bytes, runs: bytes) -> Iterator[Span]:
             yield start, end, "key"
 
 
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
+def merged(spans: list[Span]) -> list[Span]:
+    kept: list[Span] = []
     for start, end, kind in sorted(spans, key=lambda span: span[0]):
-        if merged and start < merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]
+        if kept and start < kept[-1][1]:
+            kept[-1] = kept[-1][0], max(end, kept[-1][1]), kept[-1][2]
         else:
-            merged.append((start, end, kind))
-    return merged
+            kept.append((start, end, kind))
+    return kept

@@ -16,6 +16,7 @@ _STEP = attrgetter("step")
 
 def rows_of(session: Session, redactor: Redactor) -> list[Row]:
     """Times are in milliseconds."""
+    redactor.begin_session()
     return _Rows(session, redactor).all()
 
 
