@@ -52,7 +52,13 @@ def test_a_gateway_s_spelling_has_the_same_price():
 
 
 def test_free_tiers_and_local_models_get_no_list_price():
-    models = "deepseek/deepseek-chat:free", "ollama/deepseek-chat", "gpt-oss:20b", "/models/deepseek-chat"
+    models = (
+        "deepseek/deepseek-chat:free",
+        "ollama/deepseek-chat",
+        "gpt-oss:20b",
+        "/models/deepseek-chat",
+        "deepseek-r1-Q4_K_M",
+    )
     paid, *others = costs(["deepseek/deepseek-chat", *models]).values()
     assert paid > 0 and set(others) == {None}
 

@@ -19,8 +19,11 @@ Parts = tuple[float, float, float, float]
 """Dollars for fresh input, output, cache reads and cache writes."""
 
 _LOCAL_PROVIDERS = r"(?:ollama|lm[-_ ]?studio|(?:hosted[-_])?vllm|llama[-_.]?cpp|llamafile|sglang|mlx|local)"
-_NOT_BILLED = rf"[:-]free$|^(?:[/~.]|[a-z]:\\)|\.gguf$|:(?:latest|cloud|[\d.x]+[bm])\b|(?:^|/){_LOCAL_PROVIDERS}[\w-]*/"
-"""A free tier, a path to weights, one of Ollama's tags, or a route to one's own server."""
+_NOT_BILLED = (
+    r"[:-]free$|^(?:[/~.]|[a-z]:\\)|[-.:@](?:gguf|awq|gptq|i?q\d_\w+)\b|:(?:latest|cloud|[\d.x]+[bm])\b"
+    rf"|(?:^|/){_LOCAL_PROVIDERS}[\w-]*/"
+)
+"""A free tier, a path to weights or their quantisation, one of Ollama's tags, or a route to one's own server."""
 
 
 def charge(usage: Usage, price: Price) -> Parts:

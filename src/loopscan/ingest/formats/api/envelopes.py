@@ -6,7 +6,7 @@ from typing import Any
 from loopscan.ingest.formats.api import captures, gateways
 from loopscan.ingest.formats.api.bodies import messages_of
 from loopscan.ingest.formats.api.envelope import Envelope, paired
-from loopscan.ingest.formats.api.neighbours import is_another, with_output
+from loopscan.ingest.formats.api.neighbours import other_conversations, with_output
 from loopscan.ingest.formats.api.providers import provider_of
 from loopscan.ingest.formats.api.shapes import is_error, is_message, is_request
 from loopscan.ingest.formats.api.shapes import is_response as is_response
@@ -39,7 +39,7 @@ def _beside(main: Envelope, record: Json, depth: int) -> Iterator[Envelope]:
     """The conversations of other agents, such as subagents, that a record keeps beside its own."""
     own = messages_of(main.request)
     rest = {key: value for key, value in record.items() if isinstance(value, list | dict) and value is not own}
-    return (each for each in _under_other_keys(rest, depth) if is_another(main.request, each.request))
+    return other_conversations(main.request, list(_under_other_keys(rest, depth)))
 
 
 def _of_known_kind(record: Json) -> Envelope | None:

@@ -1,8 +1,10 @@
 """What lies beside a record's conversation: its continuation, a copy of it, or another agent's."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from loopscan.ingest.formats.api.bodies import messages_of, read_message
+from loopscan.ingest.formats.api.envelope import Envelope
 from loopscan.ingest.formats.api.items import FROM_MODEL, Item
 from loopscan.ingest.formats.api.wrappers import messages_in
 from loopscan.model.payloads import Json, parsed
@@ -21,16 +23,18 @@ def with_output(request: Json) -> Json:
     return request
 
 
-def is_another(request: Json, beside: Json) -> bool:
-    """Whether a list beside a conversation has calls of its own. A copy shares the prompt or a call's id."""
-    other = _items(messages_of(beside))
-    if not (ids := {item.id for item in other if item.kind == "call"}):
-        return False
-    own = _items(messages_of(request))
-    if not any(item.kind in FROM_MODEL for item in own):
-        return True
-    shares_a_call = any(item.kind == "call" and item.id in ids for item in own)
-    return not shares_a_call and _prompt(other) not in ("", _prompt(own))
+def other_conversations(request: Json, beside: list[Envelope]) -> Iterator[Envelope]:
+    """Those that have calls of their own. A copy shares the prompt or a call."""
+    own = _items(messages_of(request)) if beside else []
+    is_only_prompt, prompts, made = not any(item.kind in FROM_MODEL for item in own), ("", _prompt(own)), _calls(own)
+    for envelope in beside:
+        other = _items(messages_of(envelope.request))
+        if (calls := _calls(other)) and (is_only_prompt or (_prompt(other) not in prompts and made.isdisjoint(calls))):
+            yield envelope
+
+
+def _calls(items: list[Item]) -> set[tuple[str, str, bytes]]:
+    return {(item.id, item.name, bytes(item.arguments)) for item in items if item.kind == "call"}
 
 
 def _items(messages: list[Any]) -> list[Item]:
