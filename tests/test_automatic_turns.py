@@ -49,6 +49,11 @@ def test_look_alike_is_silent(name):
     assert alarms(analyzed([User(), *INNOCENT[name], say("All done.")])) == []
 
 
+def test_an_agent_that_keeps_finishing_is_described_so():
+    summary = only(analyzed([User(), *LOOPS["done, and sent back"][0], say()])).summary
+    assert summary == "the agent declared the task done 5 times with finish, and was sent back to it"
+
+
 def test_a_leak_that_goes_on_through_retries_is_one_finding():
     leak = say('<tool_call>{"name": "exec", "arguments": {}}</tool_call>')
     assert alarms(analyzed([User(), leak, RETRY, leak, RETRY, leak])) == [("leaked-call", "leaked-call", 3)]

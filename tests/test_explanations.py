@@ -3,6 +3,7 @@
 import pytest
 from conftest import FIXTURES, analyzed, only
 from stories import Call, Fail, User, edit, loop, read, say, sh
+from test_loops import LOOPS
 
 import loopscan
 
@@ -21,6 +22,32 @@ def test_both_ends_of_the_error_that_drove_the_loop_are_quoted():
 def test_two_results_are_not_called_the_same():
     summary = only(analyzed([User(), *[sh("ls", "a")] * 3, *[sh("ls", "b")] * 3])).summary
     assert "6 times" in summary and "2 recurring results" in summary
+
+
+@pytest.mark.parametrize(
+    ("name", "summary"),
+    [
+        ("three in a row", "exec ran the same command 3 times with the same result"),
+        ("key order", "tide was called 4 times with the same arguments and the same result"),
+        ("no results recorded", "tide was called 5 times with the same arguments and no recorded result"),
+        ("one error", "exec was called 6 times in 6 variations with the same error"),
+        ("an error that echoes the argument", "deploy was called 30 times in 30 variations with nearly the same error"),
+        (
+            "empty arguments everywhere",
+            "a, b and other tools were called 6 times in 6 variations with nearly the same error",
+        ),
+        ("the same edit again", "2 calls (edit and exec) were repeated in rotation, 6 calls in all"),
+        ("one job launched thrice", "exec launched the same job 3 times without checking on it"),
+        ("one message sent twice", "the same message call went through twice, so its side effect happened twice"),
+        ("dense polling", "process polled 40 times, about every 3 s, with nothing new"),
+        (
+            "a file cut off at the output limit each time",
+            "write was called 6 times in 6 variations with its arguments cut off at the output limit",
+        ),
+    ],
+)
+def test_a_summary_says_what_the_calls_share(name, summary):
+    assert [f.summary for f in analyzed([User(), *LOOPS[name][0]]).findings if f.category == "loop"] == [summary]
 
 
 def test_a_finding_says_where_and_why():

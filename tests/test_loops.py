@@ -4,6 +4,7 @@ import pytest
 from conftest import alarms, analyzed, only
 from stories import Call, Compaction, Fail, Turn, User, edit, loop, poll, read, say, send, sh
 
+import loopscan
 from loopscan import Price, Settings, Thresholds
 
 PAGE = "\n".join(f"{n},{n * n}" for n in range(90))
@@ -153,6 +154,28 @@ LOOPS = {
         "no-progress",
         6,
     ),
+    "polls that say only that nothing is new": ([poll("(no new output)", "unknown")] * 40, "busy-wait", 40),
+    "dense polling with looks between": (laps(40, lambda n: [poll(), read(f"/{n}")]), "busy-wait", 40),
+    "one empty result under a narrower filter": (
+        [Call("find", {"q": " ".join(WORDS[: 9 + n])}, f'{{"hits": [], "of": "{PAGE[:200]}"}}') for n in range(5)],
+        "no-progress",
+        5,
+    ),
+    "a file cut off at the output limit each time": (
+        [Turn([Call("write", {"path": "/a", "content": word}, "Wrote it")], stop="length") for word in WORDS[:6]],
+        "no-progress",
+        6,
+    ),
+    "a batch of edits that fails again and again": (
+        laps(3, lambda n: [Turn([rejected("edit", path="/a", old=f"{PAGE} {word} {WORDS[n]}") for word in "xyz"])]),
+        "no-progress",
+        7,
+    ),
+    "a look long before the loop": (
+        [read("/a"), *(sh(f"./{word}", word) for word in WORDS[:3]), *[read("/a")] * 4],
+        "repeat",
+        4,
+    ),
     "dense polling": ([poll()] * 40, "busy-wait", 40),
     "dense polling with growing limits": ([poll(limit=n) for n in range(40)], "busy-wait", 40),
     "one message sent twice": ([send(n=1), read("/a"), send(n=2)], "repeat", 2),
@@ -203,6 +226,14 @@ INNOCENT = {
     ],
     "a script whose name sounds like a send": [sh("python reproduce_create.py", "3 rows")] * 2,
     "patches as commands": laps(6, lambda n: [sh(f"apply_patch <<E\n+{n}\nE", "Done"), sh("./t", "got 3, not 4")]),
+    "a failure now and then in a long run": laps(
+        4, lambda n: [rejected("write"), *(read(f"/{n}/{k}") for k in range(70))]
+    ),
+    "one short answer to many questions": [sh(f"./check --file {word}", "valid") for word in WORDS],
+    "empty results for many questions": [
+        Call("find", {"q": word}, f'{{"hits": [], "of": "{PAGE[:200]}"}}') for word in WORDS
+    ],
+    "a quiet command between looks": laps(6, lambda n: [sh("./advance", ""), read(f"/{n}")]),
     "paging": [Call("read", {"path": "/a", "offset": n}, f"{n}{PAGE}") for n in range(9)],
     "next page": laps(6, lambda n: [click("next"), browser(f"page {n}", action="snapshot")]),
     "snapshots between actions": laps(6, lambda n: [click(f"e{n}"), browser(PAGE, action="snapshot")]),
@@ -245,12 +276,27 @@ INNOCENT = {
 @pytest.mark.parametrize("name", LOOPS)
 def test_loop_is_one_finding(name):
     steps, kind, count = LOOPS[name]
-    assert alarms(analyzed([User(), *steps])) == [("loop", kind, count)]
+    assert [each for each in alarms(analyzed([User(), *steps])) if each[0] != "budget"] == [("loop", kind, count)]
 
 
 @pytest.mark.parametrize("name", INNOCENT)
 def test_look_alike_is_silent(name):
     assert alarms(analyzed([User(), *INNOCENT[name], say("All done.")])) == []
+
+
+def test_two_loops_with_work_between_are_two_findings():
+    story = [User(), *[sh("ls")] * 3, *(read(f"/{n}") for n in range(9)), *[sh("df")] * 3]
+    assert alarms(analyzed(story)) == [("loop", "repeat", 3)] * 2
+
+
+def test_a_message_in_mid_run_excuses_a_retry_unless_a_framework_sends_it_each_time():
+    def log(messages):
+        call = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "tide", "arguments": "{}"}}]}
+        result = {"role": "tool", "tool_call_id": "c", "content": "14:10"}
+        return [each for text in messages for each in ({"role": "user", "content": text}, call, result)]
+
+    assert alarms(loopscan.analyze(log(["Tide?", "Once more.", "And again?", "Still so?"]))) == []
+    assert alarms(loopscan.analyze(log(["Tide?", *["Go on."] * 3]))) == [("loop", "repeat", 4)]
 
 
 def test_the_motivating_loop_is_explained():

@@ -65,9 +65,9 @@ def audit(
     keys = [_key(name.strip()) for names in by or () for name in names.split(",")]
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
-    stories = format != "text" or out is not None  # the terminal's tables tell none
+    replay = format != "text" or out is not None  # the terminal's tables name no guard
     paths = paths or _local_stores()
-    report = shared.scanned(paths, settings, selection, workers, not no_cache, stories)
+    report = shared.scanned(paths, settings, selection, workers, not no_cache, replay)
     report.gate(fail_on, baseline, accept, max_rate)
     report.inputs.add(settings_file(config), tools)
     if format != "text":

@@ -37,7 +37,7 @@ def examine(
 
 
 def explained(
-    incidents: list[Incident], case: Case, redactor: Redactor, stories: bool = True, replay: ReplayGuards | None = None
+    incidents: list[Incident], case: Case, redactor: Redactor, replay: ReplayGuards | None = None
 ) -> list[tuple[Finding, Incident]]:
     """Hidden incidents are explained too, so that hiding one changes nothing in the others."""
     if not incidents:

@@ -48,11 +48,11 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def scan_shard(units: list[Unit], settings: Settings, stories: bool) -> list[bytes]:
+def scan_shard(units: list[Unit], settings: Settings, replay: bool) -> list[bytes]:
     """Each unit's `UnitResult`, encoded as the cache stores it. Empty for a piece whose result is known."""
     shared: Shared = {}
     with collector_paused():
-        return [_scan(unit, shared, settings, stories) for unit in units]
+        return [_scan(unit, shared, settings, replay) for unit in units]
 
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:
@@ -60,7 +60,7 @@ def failed_unit(unit: Unit, message: str) -> UnitResult:
     return UnitResult([], [problem], FileCounts(failed=0 if unit.files[0].piece else len(unit.files)))
 
 
-def _scan(unit: Unit, shared: Shared, settings: Settings, stories: bool) -> bytes:
+def _scan(unit: Unit, shared: Shared, settings: Settings, replay: bool) -> bytes:
     if pieces := pieces_of(unit):
         return msgpack.encode(UnitResult([], [], FileCounts(read=1), pieces=pieces))
     reader, redactor, results = UnitReader(unit, shared).open(), Redactor(settings.redact), []
@@ -70,7 +70,7 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, stories: bool) -> byte
     for place, session in enumerate(reader.sessions()):
         try:
             case = Case(session, settings)
-            told = explained(incidents_in(case), case, redactor, stories, replay_guards if stories else None)
+            told = explained(incidents_in(case), case, redactor, replay_guards if replay else None)
             findings = [finding for finding, _ in told]
             results.append(SessionResult(summarise(session, settings, redactor, case.triggers), findings, 0, place))
         except Exception as error:

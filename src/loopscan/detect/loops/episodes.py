@@ -77,7 +77,7 @@ class EpisodeTracker:
 
     def episodes(self) -> list[Episode]:
         """The loops, and the near misses that lie outside them."""
-        found = list(self._loops)
+        found = list(map(self._completed, self._loops))
         taken = {number for loop in found for number in range(loop.first, loop.last + 1)}
         for step in reversed(self.steps):
             if step.count > 2 and step.number not in taken and (step.evidence >= _NEAR_MISS or _is_long_wait(step)):
@@ -86,6 +86,14 @@ class EpisodeTracker:
                     found.append(Episode(set(series), series[-1], step.number, False))
                     taken.update(range(series[-1], step.number + 1))
         return sorted(found, key=lambda episode: episode.first)
+
+    def _completed(self, loop: Episode) -> Episode:
+        """With the other repeats of its calls that lie within it, as when each message holds a batch of them."""
+        numbers = set(loop.numbers)
+        for step in self.steps[loop.first : loop.last]:
+            if step.strength and step.previous in numbers:
+                numbers.add(step.number)
+        return Episode(numbers, loop.first, loop.last, True)
 
     def _is_news(self, nudge: Marker) -> bool:
         """Frameworks too speak as the user in mid-run, and say the same each time."""
