@@ -285,7 +285,10 @@ def talk(prompt="Tide?", laps=5):
 
 
 def blocks_as_text(write):
-    call, result = {"type": "tool_use", "id": "a", "name": "tide", "input": {}}, {"type": "tool_result", "content": "2"}
+    call, result = (
+        {"type": "tool_use", "id": "a", "name": "tide", "input": {}},
+        {"type": "tool_result", "content": "14:10"},
+    )
     lap = [{"role": "assistant", "content": write([call])}, {"role": "user", "content": write([result])}]
     return [PROMPT, *lap * 5]
 
@@ -294,7 +297,35 @@ OBSERVED = [
     {"role": "assistant", "content": '{"command": {"name": "tide", "args": {"port": "Oslo"}}}'},
     {"role": "system", "content": "Command tide returned: 14:10"},
 ]
+CALL = {"id": "a", "name": "tide", "arguments": '{"port": "Oslo"}'}
+AUTOGEN = [
+    {"type": "ThoughtEvent", "source": "pilot", "content": "Hm."},
+    {"type": "ToolCallRequestEvent", "source": "pilot", "content": [CALL]},
+    {"type": "ToolCallExecutionEvent", "source": "pilot", "content": [{"call_id": "a", "content": "14:10"}]},
+    {"type": "ToolCallSummaryMessage", "source": "pilot", "content": "14:10", "tool_calls": [CALL]},
+]
+HAYSTACK = [
+    {"role": "assistant", "meta": {}, "content": [{"tool_call": {"tool_name": "tide", "arguments": {}, "id": "a"}}]},
+    {"role": "tool", "meta": {}, "content": [{"tool_call_result": {"result": "14:10", "origin": {"id": "a"}}}]},
+]
+LLAMA_INDEX = [
+    {
+        "role": "assistant",
+        "blocks": [{"block_type": "tool_call", "tool_name": "tide", "tool_kwargs": {"port": "Oslo"}}],
+    },
+    {"role": "tool", "additional_kwargs": {}, "blocks": [{"block_type": "text", "text": "14:10"}]},
+]
+LISTED = [
+    {"role": "assistant", "tool_calls": [CALL]},
+    {"role": "user", "content": "", "tool_results": [{"id": "a", "output": "14:10"}]},
+]
+DETAILS = '<details type="tool_calls" done="true" name="tide" arguments="&quot;{}&quot;" result="14:10"></details>\n'
 SPREAD = {
+    "AutoGen": ([{"type": "TextMessage", "source": "user", "content": "Tide?"}, *AUTOGEN * 5], [5]),
+    "Haystack": ([PROMPT, *HAYSTACK * 5], [5]),
+    "LlamaIndex": ([PROMPT, *LLAMA_INDEX * 5], [5]),
+    "Open WebUI": (replying(content=DETAILS * 5 + "At 14:10."), [5]),
+    "results in a list": ([PROMPT, *LISTED * 5], [5]),
     "output apart": ({"input": talk()[:3], "output": talk()[3:]}, [5]),
     "a subagent": ({"messages": talk("Plan!", 1), "subagents": [{"messages": talk()}]}, [1, 5]),
     "a copy": ({"messages": talk(), "raw": talk(), "latest": talk()[-2:]}, [5]),
@@ -312,7 +343,7 @@ def test_no_part_of_a_record_is_left_out(name):
     record, calls = SPREAD[name]
     report = loopscan.analyze(save(record, "run.json"))
     assert (sorted(session.calls for session in report.sessions), report.problems) == (calls, [])
-    assert alarms(report) == [("loop", "repeat", 5)]
+    assert alarms(report) == [("loop", "repeat", 5)] and "14:10" in report.findings[0].evidence.result.text
 
 
 def test_token_counts_written_as_text():

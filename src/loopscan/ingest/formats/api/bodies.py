@@ -3,6 +3,7 @@
 from typing import Any
 
 from loopscan.ingest.formats.api import anthropic, calls, chat, converse, responses
+from loopscan.ingest.formats.api.framework_messages import AUTOGEN_SUMMARY, as_chat
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.literals import literal
 from loopscan.ingest.formats.gemini import generate_content, parts
@@ -47,6 +48,10 @@ def read_message(message: Any, dialect: str = "chat") -> tuple[list[Item], str]:
     if not isinstance(message, dict) and not isinstance(message := parsed(message), dict):
         return [Item("unread", "a message that is no JSON object")] if message else [], dialect
     kind, content = message.get("type"), message.get("content")
+    if kind == AUTOGEN_SUMMARY:
+        return [Item("delivery")], dialect
+    if (respelled := as_chat(message)) is not None:
+        return [item for each in respelled for item in chat.read_message(each)], dialect
     if kind == "additional_tools" or (kind and kind != "message" and not chat.role_of(message)):
         return responses.read_item(message), "responses"
     if type(content) is str and content[:2] == "[{" and message.get("role") != "tool" and (blocks := _blocks(content)):

@@ -67,8 +67,8 @@ def may_hold_calls(key: str, value: Any) -> bool:
 
 def unknown_block(block: Json) -> list[Item]:
     """For a block of a model's message that its dialect does not define."""
-    if describes_call(block):
-        return read_calls(block)
+    if call := next((each for each in (block, *map(obj, block.values())) if describes_call(each)), None):
+        return read_calls(call)
     cause = "a model's message has a block that may be a call, in a form that is not known"
     return [Item("unread", cause)] if looks_like_call(block) else []
 

@@ -13,6 +13,7 @@ from loopscan.ingest.formats.api.calls import (
     read_calls,
     unknown_block,
 )
+from loopscan.ingest.formats.api.framework_messages import autogen_role
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.literals import literal
 from loopscan.ingest.formats.api.usage import read_usage as read_usage
@@ -37,6 +38,7 @@ PRINTED_CALLS = "Calling tools:\n"
 """smolagents resends its calls as text, printed by Python after these words."""
 CONTENT_KEYS = ("content", "value", "text")
 _USUAL_KEYS = frozenset({"role", "content", "tool_calls", "refusal", "annotations", "reasoning", "reasoning_content"})
+_ANSWER_KEYS = ("tool_responses", "tool_results")
 _SPEAKER_KEYS = ("from", "speaker", "sender", "author", "type", "event")
 _OTHER_TYPES = ("function", "function_call", "model", "agent", "tool", "env", "environment")
 """Roles in some logs, but as a type they are a Responses item, a tool's definition or a span."""
@@ -49,13 +51,18 @@ def role_of(message: Json) -> str:
         role = dig(message, key, "role") or message.get(key)
         if key in ("type", "event") and role in _OTHER_TYPES:
             return ""
+        if key == "type" and (spoken_by := autogen_role(message)):
+            return spoken_by
     return ROLES.get(role) or ROLES.get(role.lower(), "") if isinstance(role, str) else ""
 
 
 def read_message(message: Json) -> list[Item]:
     role, content = role_of(message), message.get("content")
     text = content if type(content) is str else flatten(content or first_of(message, CONTENT_KEYS) or "")
-    if role == "assistant":
+    if role != "assistant" and len(message) > 2 and (answers := objects(first_of(message, _ANSWER_KEYS))):
+        items = [_result(answer, flatten(answer.get("content"))) for answer in answers]
+        items += [Item("user", text)] if role == "user" and text else []
+    elif role == "assistant":
         items = _from_model(message, text if type(content) is not list else _without_calls(content))
     elif role == "tool":
         # A simulated user may have tools of its own.

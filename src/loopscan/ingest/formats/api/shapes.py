@@ -6,7 +6,7 @@ from loopscan.ingest.formats.api import calls, chat, converse, responses
 from loopscan.ingest.formats.gemini import generate_content
 from loopscan.model.payloads import Json, obj, objects, string
 
-_CONTENT_KEYS = frozenset(chat.CONTENT_KEYS + calls.CALL_KEYS)
+_CONTENT_KEYS = frozenset({*chat.CONTENT_KEYS, *calls.CALL_KEYS, "blocks"})
 _HOLDERS = ("message", "data", "payload", "item")
 _DEEPEST = 6
 
