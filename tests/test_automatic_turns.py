@@ -1,8 +1,11 @@
 """Loops that span the turns which a harness starts by itself, and runs that end with no answer."""
 
 import pytest
-from conftest import alarms, analyzed, only
+import writers
+from conftest import alarms, analyzed, only, save
 from stories import Call, Compaction, User, edit, say, send, sh
+
+import loopscan
 
 RETRY = User("[Retry after the previous model attempt failed or timed out]\nPlease look into it.", 2)
 WAITING = ["Still waiting for the build.", "I am waiting for the build.", "The build: still waiting.", "Waiting."]
@@ -63,3 +66,14 @@ def test_a_run_that_ends_on_a_result():
     finding = only(analyzed([User(), sh("ls"), User("Hello?", 3600), say()]))
     assert (finding.category, finding.causes) == ("silent-exit", ["ends-on-result"])
     assert alarms(analyzed([User(), sh("ls"), User("Wait, one more thing.", 2), say()])) == []
+
+
+def test_one_note_in_other_words_under_a_forced_choice():
+    notes = [Call("save", {"note": f"the ferry sails at eight, {word}"}, "Saved.") for word in "abcdefgh"]
+
+    def found(**request):
+        pairs = [pair | {"request": pair["request"] | request} for pair in writers.chat_pairs([User(), *notes, say()])]
+        return alarms(loopscan.analyze(save(writers.jsonl(pairs))))
+
+    assert found(tool_choice={"type": "function", "function": {"name": "save"}}) == [("loop", "no-progress", 8)]
+    assert found() == []

@@ -178,3 +178,49 @@ def test_stopping_after_thinking_is_a_silent_exit():
 )
 def test_look_alike_is_silent(story):
     assert alarms(analyzed(story)) == []
+
+
+def write(**turn):
+    return Turn([Call("write", {"path": "/a", "content": "half a fi"}, "Wrote it")], **turn)
+
+
+def test_a_call_that_ran_although_it_was_cut_off():
+    finding = only(analyzed([User(), write(stop="length"), say()]))
+    assert (finding.kind, finding.causes, finding.outcome) == ("output-tokens", ["cut-call-ran"], "answered")
+
+
+def test_a_small_output_cap_is_meant_to_cut():
+    [pair] = writers.chat_pairs([User(), say("Ye")])
+    pair["request"]["max_tokens"], pair["response"]["choices"][0]["finish_reason"] = 2, "length"
+    assert only(loopscan.analyze(save(pair))).severity == "info"
+
+
+@pytest.mark.parametrize(
+    ("steps", "kind"),
+    [
+        ([Call("find", {}, "Tool call limit exceeded. Do not call it again.", error=True), say()], "tool-calls"),
+        ([sh("ls"), say("Sorry, need more steps to process this request.")], "steps"),
+    ],
+)
+def test_a_limit_that_shows_only_in_a_result_or_reply(steps, kind):
+    assert alarms(analyzed([User(), *steps])) == [("budget", kind, 1)]
+
+
+def test_a_name_that_the_provider_refused():
+    error = "400 tool call validation failed: attempted to call tool 'zork' which was not in request.tools"
+    assert only(analyzed([User(), Fail(error)])).tool == "zork"
+
+
+def test_reasoning_that_repeats_itself_until_it_is_cut_off():
+    report = analyzed([User(), Turn([], "", "length", "I should check the file. " * 40)])
+    assert ("loop", "text", 40) in alarms(report)
+
+
+def test_one_answer_to_different_questions():
+    answer = say("The ferry sails at twenty to eight from the north pier.")
+    assert alarms(analyzed([step for n in range(4) for step in (User(f"And {n}?"), answer)])) == [("loop", "text", 4)]
+
+
+def test_a_run_whose_answer_stands_beside_its_calls_is_not_silent():
+    whole_run = Turn([sh("ls")], "The folder holds three files, and none of them is new. " * 5)
+    assert alarms(analyzed([User(), whole_run, User("Thanks.", 3600), say()])) == []

@@ -53,7 +53,8 @@ def _deciding_run(incident: Incident, case: Case) -> int:
 
 def _got_past(incident: Incident, run: Run, harness: Harness) -> bool:
     """Calls that worked leave nothing to get past. After failures, a look around is no sign of success."""
-    worked = _worked_after(incident.events[-1].step, run, harness)
+    last = incident.events[-1]
+    worked = _worked_after(last.step + (last.calls if isinstance(last, Turn) else 0), run, harness)
     if incident.category == "budget":
         return "cut-call-ran" not in incident.causes or bool(worked)
     calls = [event for event in incident.events[-_LAST_LAP:] if isinstance(event, Call)]
