@@ -262,6 +262,13 @@ def test_inspect_has_subagents_only_in_its_events_and_scorers_are_not_the_agent(
     assert seen(save(sample)) == ([1, 7], LOOP)
 
 
+@pytest.mark.parametrize("key", ["output", "choices", "message", "tool_calls"])
+def test_an_inspect_subagent_with_a_renamed_key_is_not_clean(key):
+    sample, inner = fw.inspect_sample([User(), Call("helper", {}), say()]), fw.inspect_sample(loop(), "i", "i")
+    sample["events"] += json.loads(json.dumps(inner["events"]).replace(f'"{key}":', '"zork":'))
+    assert not loopscan.analyze(save(sample)).complete
+
+
 def test_inspects_retelling_of_a_handoff_is_no_loop_of_its_own():
     sample, inner = fw.inspect_sample([User(), Call("transfer_to_helper", {})]), fw.inspect_sample(loop(), "i", "i")
     sample["events"] += inner["events"]

@@ -37,16 +37,6 @@ def advise(findings: list[Finding], incidents: list[Incident], stops: list[list[
         finding.remedies = list(dict.fromkeys(finding.remedies))
 
 
-def add_cause(finding: Finding, cause: str, harness: Harness) -> None:
-    """For a cause that another log shows."""
-    if cause not in finding.causes:
-        finding.causes.append(cause)
-        finding.remedies = [
-            _worded(cause, CAUSES[cause][1], harness),
-            *([] if cause in _WHOLE_CAUSES else finding.remedies),
-        ]
-
-
 def observed(finding: Finding) -> list[str]:
     return [CAUSES[cause][0] for cause in finding.causes]
 

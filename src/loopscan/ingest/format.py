@@ -33,10 +33,6 @@ def all_together(documents: list[Document], context: "Context") -> Iterable[list
     return [documents]
 
 
-def each_alone(documents: list[Document], context: "Context") -> Iterable[list[Document]]:
-    return ([document] for document in documents)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Store:
     """How a format's sessions lie in a SQLite database."""

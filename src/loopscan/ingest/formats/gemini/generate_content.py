@@ -1,6 +1,6 @@
 """Requests and responses of Gemini's generateContent, also as Vertex AI and Code Assist send them."""
 
-from loopscan.ingest.formats.api.items import Item, Reply
+from loopscan.ingest.formats.api.items import Reply
 from loopscan.ingest.formats.gemini.parts import either, parts_of, read_content, read_stop, read_usage
 from loopscan.model.payloads import Json, dig, obj, objects, stamp_of, string
 
@@ -36,21 +36,6 @@ def unwrapped(body: Json) -> Json:
     """Code Assist puts the body under a key of its own."""
     inner = obj(body.get("request") or body.get("response"))
     return {"model": body.get("model")} | inner if is_request(inner) or is_response(inner) else body
-
-
-def read_history(request: Json) -> tuple[list[Item], list[int]]:
-    """A request's items, and the index of the content that each came from."""
-    items: list[Item] = []
-    indexes: list[int] = []
-    from_model = False
-    for index, content in enumerate(_contents(request)):
-        read = read_content(content)
-        if from_model and read and read[0].opens_turn:  # clients keep each piece of a stream as a content
-            del read[0]
-        from_model = content.get("role") == "model"
-        items += read
-        indexes += [index] * len(read)
-    return items, indexes
 
 
 def read_reply(response: Json) -> Reply:

@@ -21,6 +21,8 @@ class Events:
         self._unclaimed: dict[str, deque[Json]] = {}
         """The requests and tool runs that no message has been matched to, by that message's key."""
         self._claimed: set[int] = set()
+        replies = [*objects(sample.get("messages")), *(_reply(event) for _, event in self._events)]
+        self._call_ids = {string(call.get("id")) for reply in replies for call in objects(reply.get("tool_calls"))}
         self.model = ""
         self.tools: list[Json] = []
         for _, event in self._events:
@@ -44,6 +46,9 @@ class Events:
         conversations: dict[str, list[Item]] = {}
         waiting: dict[str, str] = {}
         for span, event in self._events:
+            if id(event) not in self._claimed and self._is_not_understood(event):
+                conversations.setdefault(span, []).append(Item("unread", "an event whose reply or call is missing"))
+                continue
             if id(event) in self._claimed or (event["event"] == "model" and not _reply(event)):
                 continue
             if event["event"] == "model":
@@ -62,6 +67,12 @@ class Events:
                 message = self._resolved(result | {"error": event.get("error")})
                 conversations[caller] += with_details(read_message(message), event)
         return list(conversations.values())
+
+    def _is_not_understood(self, event: Json) -> bool:
+        """A request that was paid for has a reply, and a tool that ran was called in one."""
+        if event["event"] == "tool":
+            return string(event.get("id")) not in self._call_ids
+        return not (_reply(event) or event.get("error")) and bool(dig(event, "output", "usage", "output_tokens"))
 
     def _news(self, request: Json) -> list[Json]:
         """What the request holds after the model's last reply."""
