@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import captures
 import pytest
-from conftest import alarms, cli, save
+from conftest import ROOT, alarms, cli, save
 from hypothesis import given
 from hypothesis import strategies as st
 from programs.relay import converse_events
@@ -349,3 +349,9 @@ def test_no_part_of_a_record_is_left_out(name):
 def test_token_counts_written_as_text():
     [session] = loopscan.analyze(replying(usage={"prompt_tokens": "120", "completion_tokens": "7"})).sessions
     assert (session.input_tokens, session.output_tokens) == (120, 7)
+
+
+@pytest.mark.parametrize(("program", "key"), [("openai-responses", "id"), ("litellm-spans", "gen_ai.input.messages")])
+def test_a_conversation_that_falls_into_pieces_is_not_clean(program, key):
+    [log] = (ROOT / "fixtures/programs" / program / "looping/logs").iterdir()
+    assert not loopscan.analyze(save(log.read_text().replace(f'"{key}":', '"zork":'), log.name)).complete

@@ -1,5 +1,6 @@
 """Did it get better?"""
 
+import json
 import random
 from pathlib import Path
 
@@ -111,3 +112,13 @@ def test_a_failed_command_leaves_no_all_clear_behind(command):
     assert Path("page.html").read_text() == page
     assert cli(command, *logs[1:], "missing", "--html", "page.html").code == 2
     assert "withdrawn" in Path("page.html").read_text()
+
+
+def test_a_saved_report_has_the_rates_of_its_scan_where_the_model_never_spoke():
+    quota = "You exceeded your current quota, please check your plan and billing"
+    failed = {"type": "turn.failed", "error": {"message": quota}}
+    lines = {"type": "thread.started", "thread_id": "t"}, {"type": "turn.started"}, failed
+    save("\n".join(map(json.dumps, lines)), (folder := archive("logs", HEALTHY)) / "stopped.jsonl")
+    report = loopscan.analyze(folder)
+    rate = loopscan.compare(save(report.to_dict(), "saved.json"), report).rates["incidents"]
+    assert report.findings and rate.before == rate.after

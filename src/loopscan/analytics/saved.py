@@ -58,6 +58,10 @@ def _results(report: Json, settings: Settings) -> Results:
     for finding in map(_finding, objects(report["findings"])):
         if is_shown(finding, settings):
             (by_source.get((finding.session, finding.source)) or by_id[finding.session]).findings.append(finding)
+    for result in results:  # a run in which the model never spoke may have a finding, and is not counted
+        counted = set(sorted({finding.run for finding in result.findings})[: result.summary.runs])
+        for finding in result.findings:
+            finding.wasted.subtotals[0].runs = int(finding.run in counted)
     return Results(
         by_session=results,
         problems=msgspec.convert(report.get("problems", []), list[Problem]),
@@ -99,7 +103,7 @@ def _finding(saved: Json) -> Finding:
     finding = msgspec.convert(fields | {"wasted": {}}, Finding)
     wasted = obj(saved.get("wasted"))
     finding.wasted = Waste(count(wasted.get("calls")))
-    row = Subtotal(finding.model or "", epoch(finding.started), runs=1, calls=finding.wasted.calls)
+    row = Subtotal(finding.model or "", epoch(finding.started), calls=finding.wasted.calls)
     _add_up(finding.wasted, wasted, row)
     return finding
 

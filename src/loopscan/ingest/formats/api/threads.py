@@ -17,6 +17,9 @@ from loopscan.ingest.formats.api.waiting import Waiting, last_from_model, mark_o
 from loopscan.model.events import Origin, Session
 from loopscan.model.payloads import NOTHING, dig, epoch, string
 
+FEWEST_PIECES = 3
+"""A conversation that falls into so many pieces could hide a loop. A log's first requests may lack their past."""
+
 
 class Exchange(Struct, gc=False):
     envelope: Envelope
@@ -87,6 +90,9 @@ class Threads:
     def sessions(self, unread: Callable[[Origin, int, str], None]) -> Iterator[Session]:
         # What is left has a parent that the dump lacks. Begin each such chain at its oldest member.
         present = {string(e.envelope.response.get("id")) for waiting in self._early.values() for e in waiting}
+        gaps = [waiting[0] for parent, waiting in self._early.items() if parent not in present]
+        if len(gaps) >= FEWEST_PIECES:
+            unread(gaps[0].origin, gaps[0].at, "several requests continue responses that the log lacks")
         for parent in sorted(self._early, key=present.__contains__):
             self._place_with_descendants(self._early.pop(parent, []), False)
         taken: dict[str, int] = {}

@@ -48,7 +48,8 @@ def _of_script(ending: str, printed: str) -> Outcome:
     codes = [code for command in commands if type(code := command.get("exit_code")) is int]
     if len(codes) < len(commands):
         steady = [{key: command[key] for key in command.keys() - _PER_CALL_FIELDS} for command in commands]
-        return as_arguments(steady if len(steady) > 1 else steady[0]), "running", None
+        is_running = any("session_id" in command for command in commands)
+        return as_arguments(steady if len(steady) > 1 else steady[0]), "running" if is_running else "answered", None
     return Raw(canonical("\n".join(string(command.get("output")) for command in commands))), *status_of(codes)
 
 

@@ -9,7 +9,7 @@ from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format, at_once
 from loopscan.ingest.formats.api.envelope import Envelope
-from loopscan.ingest.formats.api.threads import Exchange, Threads
+from loopscan.ingest.formats.api.threads import FEWEST_PIECES, Exchange, Threads
 from loopscan.ingest.formats.otel import attributes as said
 from loopscan.ingest.formats.otel.spans import Span, holds_spans, spans_in
 from loopscan.ingest.formats.otel.tool_spans import Conversation
@@ -32,7 +32,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
         conversations.setdefault(named.get(span.trace, span.trace), []).append(span)
     context.links.update(conversations, (trace for trace, _ in spans))
     by_origin, threads = {document.origin: document for document in documents}, Threads(context.links)
-    exchanges = []
+    exchanges, lone = [], []
     for id, members in conversations.items():
         has_tool_spans = any(span.role == "tool" for span in members)
         models = [] if has_tool_spans else [span for span in members if span.role == "model"]
@@ -43,7 +43,10 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
         if is_traffic and all(said.messages_sent(span.attributes) for span in models):
             exchanges += models
         else:
+            lone += models if len(models) == 1 and said.message_received(models[0].attributes)["tool_calls"] else []
             yield Conversation(id, members).builder.session
+    if len(lone) >= FEWEST_PIECES:
+        by_origin[lone[0].origin].unread(lone[0].at, "model spans that nothing joins; capture their input messages")
     for span in sorted(exchanges, key=lambda span: (span.start, span.id)):
         threads.add(Exchange(_envelope(span, named.get(span.trace, "")), span.origin, span.at), alone=True)
     for session in threads.sessions(lambda origin, at, cause: by_origin[origin].unread(at, cause)):
