@@ -122,3 +122,8 @@ def test_a_saved_report_has_the_rates_of_its_scan_where_the_model_never_spoke():
     report = loopscan.analyze(folder)
     rate = loopscan.compare(save(report.to_dict(), "saved.json"), report).rates["incidents"]
     assert report.findings and rate.before == rate.after
+
+
+def test_an_outage_is_no_improvement_and_its_end_no_decline():
+    usual, outage = mixed("usual", 15, 30), archive("outage", loop(), HEALTHY, *[RATE_LIMITED] * 28)
+    assert (loopscan.compare(usual, outage).change, loopscan.compare(outage, usual).change) == ("same", "same")

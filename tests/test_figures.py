@@ -126,6 +126,13 @@ def test_an_archive_and_its_export_give_the_same_findings_and_totals(files, endi
     assert sorted(found(shuffled), key=str) == sorted(found(report), key=str)
 
 
+def test_a_complaint_about_a_reply_starts_no_run_in_api_traffic():
+    call = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "bash", "arguments": "{}"}}]}
+    refused = {"role": "assistant", "content": "Hm."}, {"role": "user", "content": "Tool call error: none was found."}
+    messages = [{"role": "user", "content": "Build it."}, *refused, call, {"role": "tool", "content": "Built."}]
+    assert loopscan.analyze(messages).sessions[0].runs == 1
+
+
 def test_a_harness_that_sends_the_agent_back_starts_no_run():
     def reply(text, answer):
         return [{"role": "assistant", "content": text}, {"role": "user", "content": answer}]

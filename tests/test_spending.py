@@ -118,7 +118,10 @@ def test_tables_by_any_key():
     archive("logs/a", loop())
     save(writers.jsonl(writers.claude_records(HEALTHY, "c")), "logs/b/c.jsonl")
     words = cli("audit", "logs", "--by", "version,folder", "--by", "harness").words
-    assert all(part in words for part in ("Claude Code 2.1.100", "logs/b", "By harness", "Spending by folder"))
+    assert all(
+        part in words for part in ("Claude Code 2.1.100", "Files are in logs/", "By harness", "Spending by folder")
+    )
+    assert " b 1 0.0% " in words
     assert "By model" not in words and "--by takes model" in cli("audit", "logs", "--by", "colour").words
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from loopscan.analytics.baseline import group_keys
 from loopscan.analytics.frames import Frames
-from loopscan.analytics.statistics import independent_part, p_of_ranks, p_of_sessions, wilson
+from loopscan.analytics.statistics import Clusters, independent_part, p_of_ranks, p_of_sessions, wilson
 from loopscan.analytics.tables import Tables
 from loopscan.model.payloads import Json
 from loopscan.model.results import Results
@@ -63,6 +63,11 @@ class Side:
     @cached_property
     def groups(self) -> list[Json]:
         return self.tables.groups().drop("finding_index").to_dicts()
+
+    def served(self, column: str) -> Clusters:
+        """For each session: the runs that were hit, and all but those that only the provider's errors hit."""
+        runs = pl.max_horizontal(column, pl.col("runs") - pl.col("provider_runs").cast(pl.Int64))
+        return self.sessions.select(column, runs=runs).rows()
 
     @property
     def wasted_per_run(self) -> float:
@@ -136,6 +141,8 @@ class Comparison:
             samples.append(side.sessions.select(column, "runs").rows())
             rates.append(Rate(hits, runs, *(round(each, 4) for each in wilson(*independent_part(samples[-1])))))
         p = p_of_sessions(*samples)
+        if column != "provider_runs":  # an outage leaves fewer runs in which anything can go wrong
+            p = max(p, p_of_sessions(*(side.served(column) for side in (self.before, self.after))))
         level = _LEVEL if column == "incident_runs" else _SECOND_LEVEL
         return Difference(rates[0], rates[1], p, _change(p, level, rates[1].rate > rates[0].rate))
 

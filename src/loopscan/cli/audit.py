@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -117,8 +118,10 @@ def _local_stores() -> list[str]:
     from loopscan.scan.stores import default_stores
 
     stores = default_stores()
-    found = [place for place, paths in stores.items() if paths]
-    say(f"Looked in {', '.join(stores)}")
+    home = f"{Path.home()}{os.sep}"
+    names = {place: f"~{os.sep}{place.removeprefix(home)}" if place.startswith(home) else place for place in stores}
+    found = [names[place] for place, paths in stores.items() if paths]
+    say(f"Looked in {', '.join(names.values())}")
     if not found:
         raise LoopscanError("None of them holds agent logs. Name a folder: loopscan audit PATH")
     say(f"Found logs in {', '.join(found)}")

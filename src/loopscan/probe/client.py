@@ -3,7 +3,7 @@
 from typing import Any
 
 from loopscan.errors import missing_extra
-from loopscan.ingest.formats.api.envelopes import is_response
+from loopscan.ingest.formats.api.shapes import is_response
 from loopscan.model.payloads import Json, loads, obj
 from loopscan.probe.endpoints import Endpoint
 from loopscan.probe.requests import Api, Dialect

@@ -27,7 +27,7 @@ _GROUPS = 5
 
 
 def verdict(comparison: "Comparison") -> str:
-    change, decider = comparison.change, comparison.decided_by
+    change, decider, lost = comparison.change, comparison.decided_by, comparison.rates["provider_errors"]
     if decider == "length":
         length = comparison.length
         moved = "grew" if change == "worse" else "shrank"
@@ -43,10 +43,10 @@ def verdict(comparison: "Comparison") -> str:
             )
         elif before.hits or after.hits:
             counts = f"{before.hits:,} of {before.runs:,} before and {after.hits:,} of {after.runs:,} after"
-            sentence = f"No clear change: {runs} were {counts}, which chance can explain ({_p(rates.p_value)})."
+            cause = "chance" if lost.change == "same" else "chance or the provider's errors"
+            sentence = f"No clear change: {runs} were {counts}, which {cause} can explain ({_p(rates.p_value)})."
         else:
             sentence = f"No change: no incident in {plural(before.runs, 'run')} before or {after.runs:,} after."
-    lost = comparison.rates["provider_errors"]
     if lost.change != "same":
         sentence += f" The provider failed {lost.before.rate:.1%} of runs before and {lost.after.rate:.1%} after."
     return sentence if comparison.complete else f"{sentence} Part of the input could not be read."

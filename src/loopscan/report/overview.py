@@ -102,8 +102,8 @@ def conditions(results: Results) -> list[Fact]:
 def ceiling_verdict(ceiling: Ceiling) -> str:
     if ceiling.is_unjudged:
         return f"not met: the provider's errors ended {ceiling.lost_runs:,} of {plural(ceiling.runs, 'run')}"
-    share = f"{ceiling.failing_runs:,} of {plural(ceiling.runs, 'run')} ({ceiling.rate:.1%}) with an incident"
-    return f"{'exceeded' if ceiling.exceeded else 'met'}: {share}, where {ceiling.max_rate * 100:g}% may have one"
+    share = f"{ceiling.failing_runs:,} of {plural(ceiling.runs, 'run')} ({ceiling.rate:.1%}) would fail"
+    return f"{'exceeded' if ceiling.exceeded else 'met'}: {share}, where {ceiling.max_rate * 100:g}% may"
 
 
 def _spent(totals: Json) -> str:

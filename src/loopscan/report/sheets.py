@@ -48,7 +48,8 @@ def tabulate(results: Results, tables: "Tables", keys: Sequence["Key"], everythi
     """With `keys`, only the tables by those, in full."""
     sheets = Sheets(results, tables, everything or bool(keys))
     if keys:
-        return Audit(tables.totals, [sheet for key in keys for sheet in sheets.by(key)], "")
+        chosen = [sheet for key in keys for sheet in sheets.by(key)]
+        return Audit(tables.totals, chosen, inert(sheets.folder) if "folder" in keys else "")
     return Audit(tables.totals, list(sheets.usual()), inert(sheets.folder))
 
 
@@ -87,8 +88,10 @@ class Sheets:
             yield self._spending(key, rows)
 
     def _rows_by(self, key: "Key") -> list[Json]:
-        """The latest day comes first."""
+        """The latest day comes first, and folders lose the start that they share."""
         rows = self._tables.by(key).to_dicts()
+        for row in rows if key == "folder" else ():
+            row[key] = (row[key] + os.sep).removeprefix(self.folder).removesuffix(os.sep) or "."
         return rows[::-1] if key == "day" else rows
 
     def _sheet(self, title: str, columns: Sequence[str], lines: list[Line], most: int) -> Sheet:

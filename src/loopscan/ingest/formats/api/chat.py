@@ -16,7 +16,7 @@ from loopscan.ingest.formats.api.calls import (
 from loopscan.ingest.formats.api.framework_messages import autogen_role
 from loopscan.ingest.formats.api.items import Item, Reply
 from loopscan.ingest.formats.api.literals import literal
-from loopscan.ingest.formats.api.usage import read_usage as read_usage
+from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.model.events import Status, Stop, Usage
 from loopscan.model.payloads import Json, amount, dig, flatten, obj, objects, parsed, stamp_of, string
 

@@ -8,8 +8,7 @@ from loopscan.ingest.formats.api.bodies import messages_of
 from loopscan.ingest.formats.api.envelope import Envelope, paired
 from loopscan.ingest.formats.api.neighbours import other_conversations, with_output
 from loopscan.ingest.formats.api.providers import provider_of
-from loopscan.ingest.formats.api.shapes import is_error, is_message, is_request
-from loopscan.ingest.formats.api.shapes import is_response as is_response
+from loopscan.ingest.formats.api.shapes import is_error, is_message, is_request, is_response
 from loopscan.ingest.formats.api.wrappers import NOT_RUNS, messages_in, usual_messages
 from loopscan.model.payloads import Json, amount, dig, obj, objects, parsed, stamp_of, string
 

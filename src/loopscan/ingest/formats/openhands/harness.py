@@ -12,6 +12,7 @@ def _with_settings(steps: str, budget: str) -> Harness:
             "not-run": (r"Stop button pressed\. The action has not been executed",),
             "continuing-prompt": (
                 r"Please continue working on the task",
+                r"The task appears incomplete \(iteration \d",
                 r"Your last response did not include a function call",
                 r"Your previous response was blocked by the model's content filter",
                 r"You've called `\S{1,120}` with the same arguments|Your calls to `\S{1,120}` have failed validation",
