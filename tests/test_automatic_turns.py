@@ -69,11 +69,11 @@ def test_a_run_that_ends_on_a_result():
 
 
 def test_one_note_in_other_words_under_a_forced_choice():
-    notes = [Call("save", {"note": f"the ferry sails at eight, {word}"}, "Saved.") for word in "abcdefgh"]
+    notes = [Call("tide", {"note": f"the ferry sails at eight, {word}"}, "Saved.") for word in "abcdefgh"]
 
     def found(**request):
         pairs = [pair | {"request": pair["request"] | request} for pair in writers.chat_pairs([User(), *notes, say()])]
         return alarms(loopscan.analyze(save(writers.jsonl(pairs))))
 
-    assert found(tool_choice={"type": "function", "function": {"name": "save"}}) == [("loop", "no-progress", 8)]
+    assert found(tool_choice={"type": "function", "function": {"name": "tide"}}) == [("loop", "no-progress", 8)]
     assert found() == []

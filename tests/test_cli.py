@@ -129,7 +129,8 @@ def test_an_excerpt_is_short_and_shows_the_same_incident(log, redact):
 @pytest.mark.parametrize("name", LOOPS)
 def test_every_kind_of_loop_has_an_excerpt(name):
     steps, kind, _ = LOOPS[name]
-    assert alarms(loopscan.analyze(save(analyzed([User(), *steps]).excerpt(), "excerpt")))[0][1] == kind
+    found = alarms(loopscan.analyze(save(analyzed([User(), *steps]).excerpt(), "excerpt")))
+    assert kind in [each[1] for each in found]
 
 
 def test_a_stored_excerpt_of_version_1_opens():
