@@ -374,6 +374,22 @@ def test_cost_is_estimated_only_where_there_is_a_price():
     assert own.cost_usd == own.output_tokens == 200
 
 
+@pytest.mark.parametrize(
+    ("name", "threshold"),
+    [
+        ("three in a row", {"repeat": 4}),
+        ("no results recorded", {"repeat_without_results": 6}),
+        ("one error", {"same_error": 15}),
+        ("paging that is ignored", {"same_result": 15}),
+        ("dozens in one message", {"parallel_duplicates": 31}),
+        ("dense polling", {"busy_wait": 41}),
+        ("dense polling", {"busy_wait_seconds": 2}),
+    ],
+)
+def test_each_threshold_can_silence_its_loop(name, threshold):
+    assert alarms(analyzed([User(), *LOOPS[name][0]], Settings(thresholds=Thresholds(**threshold)))) == []
+
+
 def test_settings_change_what_is_found():
     assert alarms(analyzed(loop(), Settings(thresholds=Thresholds(repeat=7)))) == []
     assert alarms(analyzed(loop(), Settings(repeatable_tools=("ex*",)))) == []

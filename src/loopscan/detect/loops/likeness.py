@@ -11,6 +11,8 @@ from loopscan.detect.loops.weights import Weights
 from loopscan.model.settings import Thresholds
 
 _FRESH_READINGS = 4
+_MOST_GAIN = 2
+"""However alike the calls are, it takes at least half the repeats that the threshold for varied calls asks for."""
 _FULL_RESULT_WORDS = 30
 """A result with fewer different words may be all boilerplate, and so the same for any call."""
 
@@ -68,6 +70,7 @@ def _worth_of_variation(earlier: Step, step: Step, thresholds: Thresholds, weigh
         least = 0.0
     else:
         return 0.0
+    most = min(most, _MOST_GAIN * (least or 1 / (thresholds.same_result - 1)))
     worth = least + max(0.0, most - least) * likeness
     names_its_subject = not is_reworded and bool(outcome.words & (other.words - one.words))
     if answer != "malformed" and (not same_target(one, other) or (outcome.failed and names_its_subject)):
