@@ -3,13 +3,12 @@
 import pytest
 import writers
 from conftest import alarms, cli, save, save_all
-from stories import CONTRACT, Call, Fail, Turn, User, loop, say, sh
-from writers import OUTPUT, agent_stores, agents, jsonl, tokens
+from stories import Call, Fail, Turn, User, loop, say, sh
+from writers import OUTPUT, agents, jsonl, tokens
 
 import loopscan
 from loopscan.scan.follow import Follower
 
-WITHOUT_ERRORS = agents.WITHOUT_ERRORS | agent_stores.WITHOUT_ERRORS
 FAILING = [User(), *[sh("cat notes.txt", "cat: notes.txt: No such file", 1)] * 6]
 
 
@@ -27,37 +26,9 @@ def results(report):
     return report.events.filter(kind="tool_result").select("text", "status", "exit_code").rows()
 
 
-@pytest.mark.parametrize("scenario", sorted(CONTRACT.keys() - {"budget stop"}))
-@pytest.mark.parametrize("format", WITHOUT_ERRORS)
-def test_a_format_that_keeps_no_errors_keeps_the_rest_of_the_contract(format, scenario):
-    story, expected = CONTRACT[scenario]
-    files, turns = WITHOUT_ERRORS[format](story), range(1, len(story))
-    save_all(files, "logs/first")
-    save_all(files, "logs/second")
-    report = loopscan.analyze("logs")
-    [session] = report.sessions
-    assert (report.problems, alarms(report)) == ([], expected)
-    assert session.calls == sum(isinstance(step, Call) for step in story)
-    assert (session.input_tokens, session.output_tokens) == (sum(map(tokens, turns)), len(turns) * OUTPUT)
-
-
-@pytest.mark.parametrize("format", agents.WITHOUT_RESULTS)
-def test_cursor_shows_a_loop_though_it_keeps_no_results(format):
-    write = agents.WITHOUT_RESULTS[format]
-    report = loopscan.analyze(save_all(write(loop(12)), "looping"))
-    assert (report.problems, calls(report), alarms(report)) == ([], [13], [("loop", "repeat", 12)])
-    assert report.sessions[0].input_tokens is None
-    for scenario in "healthy", "patient wait":
-        assert alarms(loopscan.analyze(save_all(write(CONTRACT[scenario][0]), scenario))) == []
-
-
-def test_cursor_tells_how_a_turn_failed():
-    assert alarms(read(agents.cursor_records(CONTRACT["budget stop"][0]))) == [("budget", "context", 1)]
-
-
 @pytest.mark.parametrize("format", ["gemini-cli", "qwen-code", "copilot-cli", "kimi-code", "kimi-cli", "hermes"])
 def test_a_commands_result_is_its_output_and_exit_code(format):
-    report = loopscan.analyze(save_all((writers.FORMATS | WITHOUT_ERRORS)[format](FAILING)))
+    report = loopscan.analyze(save_all(writers.FORMATS[format](FAILING)))
     assert set(results(report)) == {("cat: notes.txt: No such file", "error", 1)}
 
 
@@ -284,7 +255,7 @@ PLACES = {
 def test_a_bare_audit_finds_each_agent(tmp_path, monkeypatch):
     for name in "XDG_DATA_HOME", "XDG_CONFIG_HOME":
         monkeypatch.delenv(name, raising=False)
-    every = writers.FORMATS | WITHOUT_ERRORS | agents.WITHOUT_RESULTS
+    every = writers.FORMATS | agents.WITHOUT_RESULTS
     for place, format in PLACES.items():
         save_all(every[format](loop(12)), tmp_path / "home" / place)
     save(jsonl(agents.copilot_records(loop(12))), tmp_path / "home/.copilot/session-state/s1/events.jsonl")

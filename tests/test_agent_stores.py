@@ -109,7 +109,7 @@ def test_a_goose_file_that_the_database_took_over_counts_once():
 
 @pytest.mark.parametrize("format", ["opencode", "goose", "hermes"])
 def test_a_session_that_grows_in_a_database_is_followed(format):
-    write = (agent_stores.FORMATS | agent_stores.WITHOUT_ERRORS)[format]
+    write = agent_stores.FORMATS[format]
     follower = Follower([str(save_all(write(loop(2))))])
     assert [len(session.calls) for session in follower.poll()] == [3]
     save_all(write(loop(60)))

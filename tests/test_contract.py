@@ -6,17 +6,22 @@ import pytest
 import writers
 from conftest import alarms, save, save_all
 from stories import CONTRACT, Call, User, loop
+from writers.agents import WITHOUT_RESULTS
 
 import loopscan
 
 # These formats have no place for a failed request.
-UNRECORDED = {(format, "budget stop") for format in ("pydantic-ai", "vercel-ai", "dataclaw")}
+NO_ERRORS = "pydantic-ai", "vercel-ai", "dataclaw", "kimi-cli", "kimi-cli-context", "hermes", "hermes-export"
+UNRECORDED = {(format, "budget stop") for format in (*NO_ERRORS, "cursor-text")}
+# With no results, nothing says that a tool is missing, and a loop takes more repeats to show.
+UNRECORDED |= set(product(WITHOUT_RESULTS, ("unknown tool", "loop")))
+EVERY_FORMAT = writers.FORMATS | WITHOUT_RESULTS
 
 
-@pytest.mark.parametrize(("format", "scenario"), sorted(set(product(writers.FORMATS, CONTRACT)) - UNRECORDED))
+@pytest.mark.parametrize(("format", "scenario"), sorted(set(product(EVERY_FORMAT, CONTRACT)) - UNRECORDED))
 def test_scenario_gives_the_same_findings(format, scenario):
     story, expected = CONTRACT[scenario]
-    report = loopscan.analyze(save_all(writers.FORMATS[format](story)))
+    report = loopscan.analyze(save_all(EVERY_FORMAT[format](story)))
     assert report.problems == []
     assert alarms(report) == expected
     assert [session.calls for session in report.sessions] == [sum(isinstance(step, Call) for step in story)]
@@ -38,6 +43,15 @@ def test_a_copy_counts_once(format):
     save_all(files, "logs/second")
     report = loopscan.analyze("logs")
     assert ([session.calls for session in report.sessions], alarms(report)) == ([7], [("loop", "repeat", 6)])
+
+
+@pytest.mark.parametrize("format", WITHOUT_RESULTS)
+def test_a_longer_loop_shows_without_results(format):
+    for folder in "logs/first", "logs/second":
+        save_all(WITHOUT_RESULTS[format](loop(12)), folder)
+    report = loopscan.analyze("logs")
+    assert (report.problems, alarms(report)) == ([], [("loop", "repeat", 12)])
+    assert [(session.calls, session.input_tokens) for session in report.sessions] == [(13, None)]
 
 
 def test_codex_arguments_are_compared_by_value():

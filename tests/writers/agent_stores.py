@@ -300,8 +300,6 @@ FORMATS = {
     "cline-xml": lambda story: whole(cline_task(story)),
     "cline-native": lambda story: whole(cline_task(story, native=True)),
     "cline-panel": lambda story: whole({"1772/ui_messages.json": cline_task(story)["1772/ui_messages.json"]}),
-}
-WITHOUT_ERRORS = {
     "hermes": lambda story: {"state.db": hermes_database(hermes_export(story))},
     "hermes-export": lambda story: {"export.jsonl": jsonl([hermes_export(story)])},
 }

@@ -253,9 +253,6 @@ FORMATS = {
     "copilot-cli": one_file(copilot_records),
     "copilot-cli-totals": one_file(lambda story: copilot_records(story, metered=False)),
     "kimi-code": lambda story: {"s1/agents/main/wire.jsonl": jsonl(kimi_code_records(story))},
-}
-# These cannot record all that the contract's stories tell.
-WITHOUT_ERRORS = {
     "kimi-cli": lambda story: {
         "s1/wire.jsonl": jsonl(kimi_wire_records(story)),
         "s1/context.jsonl": jsonl(kimi_context_records(story)),
