@@ -170,7 +170,7 @@ def test_bad_input_lets_the_call_pass(harness, data):
     assert (ran.code, ran.out) == (0, "")
 
 
-@pytest.mark.parametrize("arguments", [["claude"], ["codex", "--newer-option"], ["codex", "--config", "gone.toml"]])
+@pytest.mark.parametrize("arguments", [[], ["claude"], ["codex", "--newer-option"], ["codex", "--config", "gone.toml"]])
 def test_a_wrong_command_is_reported_with_a_code_that_blocks_nothing(arguments):
     ran = cli("hook", *arguments, stdin=json.dumps(BEFORE).encode())
     assert (ran.code, ran.out) == (1, "") and ran.err
@@ -239,6 +239,32 @@ def test_installing_and_removing_keeps_the_other_settings_to_the_byte(harness):
     assert cli("hook", harness, "--remove").code == 0
     assert (file.read_text(), file.stat().st_mode & 0o777) == (THEIRS, 0o600)
     assert [path for path in Path.home().rglob("*") if path.is_file()] == [file]
+
+
+@pytest.mark.parametrize("hooks", ['{\n    // "AfterTool": []\n  }', '{"AfterTool": [\n    /* mine.sh */\n  ]}'])
+def test_hooks_that_are_commented_out_survive(hooks):
+    file = save(text := f'{{\n  "hooks": {hooks}\n}}\n', "settings.json")
+    for option in "--install", "--install", "--remove":
+        assert cli("hook", "gemini", option, "--file", file).code == 0
+    assert file.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("harness", "settings"),
+    [
+        ("claude-code", {"disableAllHooks": True}),
+        ("gemini", {"hooksConfig": {"enabled": False}}),
+        ("openclaw", {"plugins": {"enabled": False}}),
+    ],
+)
+def test_installing_says_so_if_the_settings_switch_hooks_off(harness, settings):
+    assert "will not run" not in cli("hook", harness, "--install").out
+    assert "will not run" in cli("hook", harness, "--install", "--file", save(json.dumps(settings), "off.json")).out
+
+
+def test_settings_that_cannot_be_written_leave_no_plugin_behind():
+    assert cli("hook", "openclaw", "--install", "--file", Path(save("", "a-file"), "openclaw.json")).code == 2
+    assert not list(Path.home().rglob("index.mjs"))
 
 
 def test_the_installed_command_works_and_imports_nothing_from_the_project():

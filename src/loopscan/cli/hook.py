@@ -49,7 +49,9 @@ def hook(
     file, command = file or protocol_of(harness).settings_file(), setup.command_for(harness, observe, config)
     if install:
         setup.install(harness, command, file)
-        print(f"The guard is in {file}{', and only observes' * observe}. {_NEXT[harness]}")
+        switch = setup.off_switch(harness, file)
+        advice = f"It will not run until you change {switch} there." if switch else _NEXT[harness]
+        print(f"The guard is in {file}{', and only observes' * observe}. {advice}")
     elif remove:
         print(f"The guard is removed from {file}." if setup.remove(harness, file) else f"The guard is not in {file}.")
     else:

@@ -22,6 +22,11 @@ from loopscan.outputs import replacing
 
 _PLUGIN = "loopscan"
 _PLUGIN_FILES = "index.mjs", "package.json", "openclaw.plugin.json"
+_OFF_SWITCHES = {
+    "claude-code": (("disableAllHooks",), True),
+    "gemini": (("hooksConfig", "enabled"), False),
+    "openclaw": (("plugins", "enabled"), False),
+}
 _CLOSING_SECONDS = 3
 """The most that Codex grants the hook at a session's end."""
 
@@ -65,13 +70,20 @@ def install(name: str, command: list[str], file: Path) -> None:
         text = json_edits.added(text, ("plugins", "entries", _PLUGIN), wanted["plugins"]["entries"][_PLUGIN])
         if _expect(text, file, ("plugins", "allow"), list):  # an empty list allows all
             text = json_edits.added(text, ("plugins", "allow"), _PLUGIN)
-        for path, content in plugin_files(command).items():
-            _write(path, content)
     for event, groups in wanted.get("hooks", {}).items():
         has_list = _expect(text, file, ("hooks", event), list) is not None
         text = json_edits.added(text, ("hooks", event), groups[0] if has_list else groups)
     _parsed(text, file)
     _write(file, text)
+    if name == "openclaw":  # last, so that settings which cannot be written leave no plugin behind
+        for path, content in plugin_files(command).items():
+            _write(path, content)
+
+
+def off_switch(name: str, file: Path) -> str | None:
+    """The setting in this file by which the harness runs no hook at all."""
+    path, off = _OFF_SWITCHES.get(name, ((), True))
+    return ".".join(path) if dig(_parsed(_read(file), file), *path) is off else None
 
 
 def remove(name: str, file: Path) -> bool:

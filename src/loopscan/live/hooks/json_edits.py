@@ -38,9 +38,10 @@ def added(text: str, path: KeyPath, value: Any) -> str:
 
 
 def removed(text: str, path: KeyPath) -> str:
-    """Also removes the objects and arrays that this leaves empty."""
+    """Also removes the objects and arrays that this leaves empty, unless a comment stands in them."""
     *_, parent, node = _trail(text, path)
-    if len(parent.children) == 1 and len(path) > 1:
+    around = text[parent.start : node.start] + text[node.end : parent.end]
+    if len(parent.children) == 1 and len(path) > 1 and all(token[1] for token in _TOKEN.finditer(around)):
         return removed(text, path[:-1])
     start = len(text[: node.start].rstrip())
     if "//" in text[text.rfind("\n", 0, start) + 1 : start] and text[node.end :].partition("\n")[0].strip(" ,\r"):

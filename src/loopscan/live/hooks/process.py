@@ -17,9 +17,9 @@ _MOST_BYTES = 32 << 20
 
 def answer_if_event(arguments: list[str]) -> None:
     """Returns only if a person ran the command."""
-    if not arguments or not _SETUP_OPTIONS.isdisjoint(arguments) or os.isatty(0):
+    if not _SETUP_OPTIONS.isdisjoint(arguments) or os.isatty(0):
         return
-    name, *options = arguments
+    name, *options = arguments or [""]
     observe = "--observe" in options
     others = [option for option in options if option != "--observe"]
     config = others[1] if len(others) == 2 and others[0] == "--config" else None
