@@ -154,3 +154,13 @@ CALLS = [MISSING, EDIT[0], EDIT[1], shell("ls", "a b"), shell("sleep 9", ""), ("
 @given(st.lists(st.sampled_from(CALLS), max_size=60))
 def test_a_warning_always_comes_before_a_block(calls):
     assert actions(calls).lstrip(".")[:1] in ("", "w")
+
+
+def test_text_that_is_not_valid_unicode_does_not_switch_the_guard_off():
+    assert actions([("read", {"path": "caf\udce9"}, "Error: caf\udce9 is missing")] * 9) == "..wwrre"
+
+
+def test_a_call_with_many_possible_answers_is_never_blocked():
+    rolls = [("roll_die", {}, face) for face in "3141526535246133256144" * 4]
+    assert set(actions(rolls)) == {"."}
+    assert actions(rolls[:5] + rolls[:1] * 30).endswith("rre")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from loopscan.detect.effects import shell_command
 from loopscan.live.policy import Action, Rule, Ruling
 from loopscan.model.events import Call, Origin, Status, Turn
-from loopscan.model.payloads import as_arguments, canonical, flatten, text_of
+from loopscan.model.payloads import as_arguments, canonical, flatten, storable, text_of
 from loopscan.model.settings import Settings
 
 _LIVE = Origin("")
@@ -45,7 +45,7 @@ def live_call(
     """A call that is happening now."""
     turn = Turn(_LIVE, 0, time.time())
     raw = as_arguments({} if arguments is None else arguments)
-    return Call(0, turn, 0, name, "", raw, status, flatten(result), exit_code)
+    return Call(0, turn, 0, name, "", raw, status, storable(flatten(result)), exit_code)
 
 
 def decision_on(ruling: Ruling | None, call: Call, settings: Settings, observe: bool) -> Decision:
