@@ -1,5 +1,7 @@
 """The traps in the logs of Gemini CLI, Qwen Code, Copilot CLI, Kimi and Cursor."""
 
+import re
+
 import pytest
 import writers
 from conftest import alarms, cli, save, save_all
@@ -263,3 +265,36 @@ def test_a_bare_audit_finds_each_agent(tmp_path, monkeypatch):
     formats = {"roo-code" if format == "cline-xml" else format for format in PLACES.values()} | {"copilot-cli"}
     assert (report["problems"], sorted(each["format"] for each in report["sessions"])) == ([], sorted(formats))
     assert len(report["findings"]) == len(formats)
+
+
+def forked(format, story, name):
+    """The ids of the calls and the times stay, and only the session's own id changes."""
+    files, id = writers.FORMATS[format](story), f'"{name}"'.encode()
+    return {path.replace("s1", name): re.sub(b'"(s1|20260302_1)"', id, data) for path, data in files.items()}
+
+
+@pytest.mark.parametrize("format", ["gemini-cli", "copilot-cli", "kimi-code", "kimi-cli", "cline", "goose-lines"])
+def test_a_fork_counts_only_the_runs_that_it_added(format):
+    shared = [*loop(), say()]
+    save_all(forked(format, [*shared, User("Then this.", gap=900), sh("a"), sh("b"), say()], "fork"), "logs/a")
+    save_all(forked(format, [*shared, User("Then that."), sh("c"), say()], "s1"), "logs/b")
+    report = loopscan.analyze("logs")
+    assert (report.problems, alarms(report)) == ([], [("loop", "repeat", 6)])
+    assert {session.id: session.calls for session in report.sessions} == {"s1": 8, "fork": 2}
+    assert calls(loopscan.analyze("logs/a")) == [9]
+
+
+def test_two_tries_at_a_task_in_the_same_second_are_no_forks():
+    logs = {f"{id}.jsonl": jsonl(agents.gemini_records([User(), say(), *loop()], id)) for id in ("s1", "s2")}
+    assert calls(loopscan.analyze(save_all(logs))) == [7, 7]
+
+
+@pytest.mark.parametrize("format", ["gemini-cli", "qwen-code"])
+def test_process_ids_hide_no_loop_in_a_report_of_another_form(format):
+    [data] = writers.FORMATS[format](loop()).values()
+    assert alarms(read(data.replace(b'{"output":"', b'{"printed":"'))) == [("loop", "repeat", 6)]
+
+
+def test_gemini_results_under_another_key_are_reported():
+    [data] = writers.FORMATS["gemini-cli"](loop()).values()
+    assert loopscan.analyze(save(data.replace(b"functionResponse", b"toolReply"))).results.exit_code() == 2

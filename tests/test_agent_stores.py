@@ -1,6 +1,9 @@
 """The traps in what opencode, goose, Hermes Agent, Cline and Roo Code save."""
 
+import re
+
 import pytest
+import writers
 from conftest import alarms, save, save_all
 from stories import Call, Fail, User, loop, read, say, sh
 from test_agent_logs import FAILING, calls, results
@@ -230,3 +233,38 @@ def test_roo_is_told_from_cline_and_its_rows_are_placed_by_time():
     assert [(each.format, *each.models) for each in report.sessions] == [("roo-code", "test-model")]
     assert report.events.filter(kind="assistant")["input_tokens"].to_list() == [*map(tokens, range(1, 7)), None]
     assert "context condensing" in dumps(report.to_dict())
+
+
+def hermes_dump(story, session="s1"):
+    """The request that failed, after these steps."""
+    body = {"model": "m", "messages": list(agent_stores.hermes_messages(story))}
+    dump = {"timestamp": "2026-03-02T11:00:00", "session_id": session, "reason": "non_retryable_client_error"}
+    return dump | {"request": {"method": "POST", "body": body}, "error": {"message": Fail().error, "status_code": 400}}
+
+
+@pytest.mark.parametrize("after", [[], [User("Try a smaller part."), sh("pwd"), say()]])
+def test_a_hermes_dump_gives_its_session_the_error(after):
+    story = [User("Hello."), say(), *loop()]
+    store = agent_stores.hermes_database(agent_stores.hermes_export(story + after))
+    report = analyzed({"state.db": store, "sessions/request_dump_s1_1.json": hermes_dump(story)})
+    assert [session.format for session in report.sessions] == ["hermes"]
+    assert sorted(finding.kind for finding in report.findings) == ["context", "repeat"]
+    assert report.events.filter(status="error", kind="assistant")["run"].to_list() == [2]
+
+
+def test_a_hermes_dump_is_a_session_only_without_its_own():
+    store = agent_stores.hermes_database(agent_stores.hermes_export([User(), sh("ls"), say()]))
+    dumps = {"retried.json": hermes_dump([User()]), "other.json": hermes_dump(loop(), "s2")}
+    report = analyzed({"state.db": store} | dumps)
+    assert calls(report) == [1, 7] and {finding.source.rpartition("/")[2] for finding in report.findings} == {
+        "other.json"
+    }
+
+
+@pytest.mark.parametrize("format", ["cline", "gemini-cli-object", "goose-export", "hermes-export", "opencode-export"])
+def test_a_finding_in_one_json_object_names_the_message(format):
+    def item(start):
+        report = loopscan.analyze(save_all(writers.FORMATS[format]([User(), *start, *loop()]), str(len(start))))
+        return int(re.search(r"item (\d+)", report.to_markdown())[1])
+
+    assert item([say(), User("And?"), say()]) == item([say()]) + 2

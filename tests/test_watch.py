@@ -93,6 +93,17 @@ def test_rotation_is_no_news_and_a_loop_after_truncation_is():
         assert watch.told() == [("third", "repeat")]
 
 
+def test_a_fork_is_told_only_what_it_adds():
+    shared = [*loop(), say()]
+    fork = log([*shared, User(), sh("cat big"), Fail()]).replace(b'"id":"s"', b'"id":"fork"')
+    Path("logs").mkdir()
+    with watching("logs") as watch:
+        save(log(shared), "logs/a.jsonl")
+        assert watch.told() == [("s", "repeat")]
+        save(fork, "logs/b.jsonl")
+        assert watch.told() == [("fork", "context")]
+
+
 def test_of_what_is_there_already_only_an_open_incident_is_told():
     save(log([*loop(), say(), User(), read("/b"), say()], "over"), "logs/a.jsonl")
     save(log(loop(), "open"), "logs/b.jsonl")

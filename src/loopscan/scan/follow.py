@@ -1,10 +1,8 @@
 """Follows logs while they are written, and gives each session as it grows."""
 
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from queue import SimpleQueue
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +10,7 @@ from msgspec.structs import replace
 from loopscan.errors import Unreadable
 from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob
 from loopscan.ingest.containers.text import read_lines
-from loopscan.ingest.discover import STDIN, discover
+from loopscan.ingest.discover import discover
 from loopscan.ingest.document import Document
 from loopscan.ingest.files import File, Span, Unit, load, local_file
 from loopscan.ingest.format import Format, Reader
@@ -22,6 +20,7 @@ from loopscan.ingest.read import Shared, UnitReader, describe, labelled, stored_
 from loopscan.model.events import Session
 from loopscan.model.problems import Problem
 from loopscan.scan.lookout import Lookout, written
+from loopscan.scan.pipes import Pipe
 
 _SEARCH_SHARE, _IDLE_SEARCH_SHARE = 0.2, 0.002
 """Of the time, at most this much goes into searching the folders. Between searches only recent logs are checked."""
@@ -64,7 +63,7 @@ class Follower:
         self.problems: list[Problem] = []
         self._paths = paths if callable(paths) else lambda: paths
         self._logs: dict[str, _Log] = {}
-        self._pipes: dict[str, _Pipe] = {}
+        self._pipes: dict[str, Pipe] = {}
         self._reported: set[tuple[str, int | None, str]] = set()
         self._searched_at = self._search_seconds = 0.0
         self._lookout: Lookout | None = None
@@ -112,7 +111,7 @@ class Follower:
         began, paths = time.process_time(), self._paths()
         for path in paths:
             if path not in self._pipes and (path == "-" or _is_pipe(path)):
-                self._pipes[path] = _Pipe(path)
+                self._pipes[path] = Pipe(path)
         found = discover([path for path in paths if path not in self._pipes])
         self._report(found.problems)
         self._lookout = self._lookout_on(found.units, paths) if len(found.units) > _FEW_LOGS else None
@@ -207,30 +206,6 @@ class Follower:
             if problem.fatal and (key := (problem.source, problem.line, problem.message)) not in self._reported:
                 self._reported.add(key)
                 self.problems.append(problem)
-
-
-class _Pipe:
-    """A thread waits for its bytes, so that a poll need not."""
-
-    def __init__(self, path: str) -> None:
-        self._name, self._data = STDIN if path == "-" else path, b""
-        self._chunks: SimpleQueue[bytes] = SimpleQueue()
-        self.has_ended = False
-        threading.Thread(target=self._receive, args=(path,), daemon=True).start()
-
-    def _receive(self, path: str) -> None:
-        try:
-            with open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-") as pipe:
-                while chunk := pipe.read(1 << 20):
-                    self._chunks.put(chunk)
-        finally:
-            self._chunks.put(b"")
-
-    def unit(self) -> Unit:
-        chunks = [self._chunks.get() for _ in range(self._chunks.qsize())]
-        self.has_ended |= b"" in chunks
-        self._data += b"".join(chunks)
-        return Unit([File(self._name, len(self._data), "")], [], piped=self._data)
 
 
 def _looks(unit: Unit) -> list[tuple[str, int, int | str]]:

@@ -92,14 +92,14 @@ class _Reader(TranscriptReader):
         if _is_session(record):
             self.begin()
             self._info = record
+        listed = self.numbered(at, record.get("conversation") or record.get("messages"))
         chat = self._chat()
-        if "role" in record:
-            self._message(chat, at, record)
-        elif messages := objects(record.get("conversation") or record.get("messages") or [record.get("message")]):
-            for message in messages:
-                self._message(chat, at, message)
-        else:
+        if message := record if "role" in record else obj(record.get("message")):
+            self._message(chat, at, message)
+        elif not listed:
             self.unknown(at, record)
+        for place, message in listed:
+            self._message(chat, place, message)
 
     def _chat(self) -> Transcript:
         info = self._info

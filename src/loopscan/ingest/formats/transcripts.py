@@ -1,7 +1,7 @@
 """What the readers of most agents' own logs share: sessions that grow record by record, and copies read once."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from loopscan.ingest.builder import SessionBuilder
@@ -10,10 +10,11 @@ from loopscan.ingest.document import Document
 from loopscan.ingest.formats.api.calls import looks_like_call
 from loopscan.ingest.formats.api.items import ItemWriter
 from loopscan.ingest.formats.api.usage import added
+from loopscan.ingest.formats.copies import counted_once
 from loopscan.ingest.formats.outcome import Outcome
 from loopscan.ingest.formats.unknown import account_for_value
 from loopscan.model.events import Origin, Session, Trigger, Turn, Usage
-from loopscan.model.payloads import Json, Stamp, amount, canonical, count, obj, objects
+from loopscan.model.payloads import Json, Stamp, amount, count, obj, objects
 
 if TYPE_CHECKING:
     from loopscan.ingest.containers.sqlite import Database
@@ -90,6 +91,14 @@ class TranscriptReader:
             self.context.links.add(f"{self.format} {id}")
         return transcript
 
+    def numbered(self, at: int, messages: object) -> list[tuple[int, Json]]:
+        """The messages in one record. If that is the whole log, its line says nothing, so they are items from 1."""
+        document, every = self.document, objects(messages)
+        if not every or len(list(islice(document.records(), 2))) > 1:
+            return [(at, message) for message in every]
+        document.origin = Origin(document.origin.source, "item")
+        return list(enumerate(every, 1))
+
     def unknown(self, at: int, record: Json) -> None:
         """A record of no known kind makes the scan incomplete if it looks like a turn or a call."""
         account_for_value(self.document, at, record)
@@ -103,8 +112,7 @@ class TranscriptReader:
 
     def sessions(self) -> Iterator[Session]:
         sessions = [each.session for each in self._transcripts if each.session.runs]
-        copies = _copies(sessions)
-        return (session for session in sessions if id(session) not in copies)
+        return counted_once(sessions, self.context.links)
 
 
 def inclusive_usage(used: Json) -> Usage | None:
@@ -116,23 +124,3 @@ def inclusive_usage(used: Json) -> Usage | None:
 def last_message_row(database: "Database", session: str) -> object:
     """A store's mark, where messages are only added, to a table of that name."""
     return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))
-
-
-def _copies(sessions: list[Session]) -> set[int]:
-    """Backups and exports hold the start of a session again. Another run under the same id has other calls."""
-    by_id: dict[str, list[Session]] = {}
-    for session in sessions:
-        by_id.setdefault(session.id, []).append(session)
-    copies, known = set(), set()
-    for session in (each for same in by_id.values() if len(same) > 1 for each in sorted(same, key=_fullest_first)):
-        calls = ((call.id, call.name, canonical(call.decoded_arguments())) for call in session.calls)
-        starts = list(accumulate(calls, lambda before, call: hash((before, call)), initial=hash(session.id)))
-        if starts[-1] in known:
-            copies.add(id(session))
-        known.update(starts)
-    return copies
-
-
-def _fullest_first(session: Session) -> tuple[int, bool, int]:
-    is_metered = session.total is not None or any(turn.usage for turn in session.turns)
-    return -len(session.calls), not is_metered, -len(session.turns)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 
 from loopscan.analytics.selection import dismiss
 from loopscan.detect.incident import Case, Incident
@@ -12,9 +13,9 @@ from loopscan.detect.registry import incidents_in, is_shown
 from loopscan.explain.findings import explained
 from loopscan.explain.summary import summarise
 from loopscan.ingest.read import describe
-from loopscan.live.watch.recent import since
 from loopscan.model.events import Call, Event, Session
 from loopscan.model.findings import SEVERITY_RANK, Finding
+from loopscan.model.history import beginnings, since
 from loopscan.model.payloads import epoch
 from loopscan.model.problems import FileCounts, Problem
 from loopscan.model.results import Results
@@ -43,6 +44,7 @@ class Watched:
     """How many had been seen at the last look."""
     told: set[int] = field(default_factory=set)
     """The events of the incidents that need no more telling. An incident may grow either way, or change its name."""
+    names: list[str | int] = field(default_factory=list)
     session: Session | None = None
     """Kept only until its next look, which is at `due_at`."""
     due_at: float = math.inf
@@ -54,7 +56,7 @@ class Watcher:
         self._settings, self._least = settings, SEVERITY_RANK[severity]
         self._redactor = Redactor(settings.redact)
         self._began = time.time() - time.process_time()  # what is written while the command starts up is news
-        self._told_by_id: dict[str, set[int]] = {}
+        self._told_by_name: dict[str | int, set[int]] = {}
         self._waiting: dict[tuple[str, str], Watched] = {}
         self._failed: set[str] = set()
         self.problems: list[Problem] = []
@@ -69,7 +71,7 @@ class Watcher:
     def _see(self, session: Session, is_backlog: bool) -> Results | None:
         key, now = (session.source, session.id), time.time()
         if (watched := self.sessions.get(key)) is None:
-            told = set(self._told_by_id.get(session.id, ()))  # a log that was rotated or copied is no news
+            told = {mark for name in _names(session) for mark in self._told_by_name.get(name, ())}
             watched = self.sessions[key] = Watched(summarise(session, self._settings, self._redactor), told=told)
         watched.session, watched.grew_at = session, now
         if is_backlog and session.runs and session.runs[0].origin.unit != "line":  # a store holds old sessions too
@@ -121,13 +123,13 @@ class Watcher:
         if len(session.turns) < watched.turns:  # it was cut short, and what is written next is news
             watched.told &= {mark for each in incidents for mark in _marks(each.events)}
         watched.summary, watched.turns = summarise(session, self._settings, self._redactor), len(session.turns)
-        watched.due_at, watched.incidents = math.inf, len(alarms)
+        watched.due_at, watched.incidents, watched.names = math.inf, len(alarms), _names(session)
         watched.whole_at = now + (time.process_time() - began) / _WHOLE_SHARE
         untold = set()
         for incident in alarms:
             marks = _marks(incident.events)
             if not watched.told.isdisjoint(marks) or (is_backlog and not self._is_going_on(incident, case)):
-                self._note_told(watched, session, marks)
+                self._note_told(watched, marks)
             elif not is_last and now < (sure_at := watched.grew_at + _hold(incident, session)):
                 watched.due_at = min(watched.due_at, sure_at)
             else:
@@ -137,15 +139,16 @@ class Watcher:
         findings = []
         for finding, incident in explained(incidents, case, self._redactor):
             if id(incident) in untold and SEVERITY_RANK[finding.severity] >= self._least:
-                self._note_told(watched, session, _marks(incident.events))
+                self._note_told(watched, _marks(incident.events))
                 if finding.outcome == "unfinished" and not is_last:
                     finding.outcome = "ongoing"
                 findings.append(finding)
         return self._results(watched, findings)
 
-    def _note_told(self, watched: Watched, session: Session, marks: set[int]) -> None:
+    def _note_told(self, watched: Watched, marks: set[int]) -> None:
         watched.told |= marks
-        self._told_by_id.setdefault(session.id, set()).update(marks)
+        for name in watched.names:
+            self._told_by_name.setdefault(name, set()).update(marks)
 
     def _case(self, session: Session, is_last: bool) -> Case:
         """A call that still waits for its result is left out, as that result may be the first one to differ."""
@@ -181,6 +184,11 @@ def _hold(incident: Incident, session: Session) -> float:
         return 0
     is_thinking = incident.kind == "silent-exit" and session.turns[-1].thinking
     return _THINKING_SECONDS if is_thinking else _HOLD_SECONDS.get(incident.kind, 0)
+
+
+def _names(session: Session) -> list[str | int]:
+    """What it has in common with its rotated log, its copies and its forks, which are no news."""
+    return [session.id, *(digest for _, digest in islice(beginnings(session), 1))]
 
 
 def _marks(events: Iterable[Event]) -> set[int]:

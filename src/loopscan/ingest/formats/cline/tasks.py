@@ -43,10 +43,11 @@ class _Reader(TranscriptReader):
         if sdk.is_session(record):
             self.begin()
             id = string(record.get("sessionId")) or PurePath(self.document.origin.source).name.partition(".")[0]
+            messages = self.numbered(at, record["messages"])
             chat = self.transcript(id, record.get("agent", "lead") != "lead")
             chat.session.version = string(dig(record, "origin", "version"))
-            for message in objects(record["messages"]):
-                sdk.write_message(chat, at, message, self.unknown_block)
+            for place, message in messages:
+                sdk.write_message(chat, place, message, self.unknown_block)
         elif is_row(record):
             self._panel = self._panel or Panel(self._task(""), self.unknown_block)
             self._panel.read(at, record)

@@ -6,6 +6,7 @@ from loopscan.ingest.formats.outcome import Outcome, flagged
 
 _HEAD = r"(?:Command: .*?\n)?(?:Directory: [^\n]*\n)?(?:Output(?: \(stdout and stderr combined\))?|Stdout): "
 _LAST_FIELDS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ")
+_PROCESS_ID, _TAIL = r"(?<=Process Group PGID: )[0-9]+", 200
 _BACKGROUND = ("Command is running in background", "Command moved to background", "Background shell started")
 
 
@@ -17,8 +18,8 @@ def read_output(text: str, failed: bool = False) -> Outcome:
     if text.startswith(_BACKGROUND):
         return Outcome(text, "running")
     head = re.match(_HEAD, text, re.S) if text.startswith(("Command: ", "Directory: ", "Output", "Stdout: ")) else None
-    if head is None:
-        return flagged(text, failed)
+    if head is None:  # a report in another form must not hide a loop either
+        return flagged(text[:-_TAIL] + re.sub(_PROCESS_ID, "", text[-_TAIL:]), failed)
     output, fields = text[head.end() :], {}
     for label in _LAST_FIELDS:
         above, found, value = output.rpartition("\n" + label)

@@ -57,18 +57,20 @@ class _Reader(TranscriptReader):
         if "sessionId" in record or record.get("type") == "init" or ("messages" in record and _recognises(record)):
             self.begin()
             id = string(record.get("sessionId") or record.get("session_id"))
+            messages = self.numbered(at, record.get("messages"))
             self._chat = self.transcript(id, record.get("kind") == "subagent")
             self._chat.model = string(record.get("model"))
             self.document.noisy |= "session_id" in record
-            self._read_all(at, record)
+            self._read_all(at, record, messages)
         elif "$set" in record:
-            self._read_all(at, obj(record["$set"]))
+            update = obj(record["$set"])
+            self._read_all(at, update, [(at, message) for message in objects(update.get("messages"))])
         elif "$patch" not in record and "$rewindTo" not in record:  # what they take back was still run and paid for
             self._message(at, record)
 
-    def _read_all(self, at: int, chat: Json) -> None:
-        for message in objects(chat.get("messages")):
-            self._message(at, message)
+    def _read_all(self, at: int, chat: Json, messages: list[tuple[int, Json]]) -> None:
+        for place, message in messages:
+            self._message(place, message)
         if "messages" not in chat and len(chat) > 1:
             self.unknown(at, chat)
 
@@ -101,6 +103,8 @@ class _Reader(TranscriptReader):
             chat.builder.marker(at, time, "compaction")
         elif not results and not text.startswith(_NOT_PROMPTS):
             chat.prompt(at, time, text)
+        if any("response" in obj(value) for part in parts for key, value in part.items() if key != "functionResponse"):
+            self.document.unread(at, "a message holds a block of an unknown kind that looks like a result")
 
     def _response(self, chat: Transcript, at: int, time: Stamp, id: str, message: Json) -> None:
         parts, listed = parts_of(message.get("content")), objects(message.get("toolCalls"))

@@ -1,9 +1,8 @@
 """A compression saves the first and last messages again, around its summary. A branch saves all of them again."""
 
-from loopscan.model.events import Origin
 from loopscan.model.payloads import Json, objects, parsed, string
 
-Row = tuple[Origin, int, Json]
+Row = tuple[int, Json]
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY")
 _LONGEST_HEAD, _LONGEST_TAIL = 20, 400
 
@@ -14,7 +13,7 @@ def is_summary(message: Json) -> bool:
 
 def without_replays(rows: list[Row]) -> list[Row]:
     """Ids alone cannot tell a copy, as some providers give every call the same one."""
-    if not any(is_summary(message) for _, _, message in rows):
+    if not any(is_summary(message) for _, message in rows):
         return rows
     keys = list(map(_key, rows))
     kept: list[Row] = []
@@ -22,7 +21,7 @@ def without_replays(rows: list[Row]) -> list[Row]:
     index = 0
     while index < len(rows):
         row, index = rows[index], index + 1
-        if not is_summary(row[2]):
+        if not is_summary(row[1]):
             kept.append(row)
             known.append(keys[index - 1])
             continue
@@ -41,6 +40,6 @@ def after_branching(rows: list[Row], parent: list[Row]) -> list[Row]:
 
 def _key(row: Row) -> object:
     """Without the results and arguments, which a compression may shorten."""
-    message = row[2]
+    message = row[1]
     calls = [call.get("id") for call in objects(parsed(message.get("tool_calls")))]
     return message.get("role"), message.get("tool_call_id") or calls or string(message.get("content"))[:80]

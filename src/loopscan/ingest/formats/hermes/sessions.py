@@ -1,7 +1,7 @@
 """Hermes Agent's sessions: from its database, an export, or the files that older versions keep.
 
-Messages are those of Chat Completions, and most results are JSON. Tokens are known only for the whole session, and a
-provider's errors are not kept. A compression may end a session and go on in a child, which is read as its sequel.
+Messages are those of Chat Completions, and most results are JSON. Tokens are known only for the whole session.
+A compression may end a session and go on in a child, which is read as its sequel.
 """
 
 import re
@@ -13,8 +13,10 @@ from msgspec import Struct
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format
+from loopscan.ingest.formats.api import exchanges
 from loopscan.ingest.formats.api.chat import read_message
 from loopscan.ingest.formats.api.usage import added
+from loopscan.ingest.formats.hermes.dumps import Dump, errors_by_prompt, is_dump
 from loopscan.ingest.formats.hermes.harness import HARNESS
 from loopscan.ingest.formats.hermes.replays import Row, after_branching, is_summary, without_replays
 from loopscan.ingest.formats.hermes.store import STORE
@@ -50,6 +52,7 @@ class _Reader(TranscriptReader):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._saved: list[_Saved] = []
+        self._dumps: dict[str, list[Dump]] = {}
 
     def begin(self) -> None:
         super().begin()
@@ -58,16 +61,16 @@ class _Reader(TranscriptReader):
         self._saved.append(self._lines)
 
     def read(self, at: int, record: Json) -> None:
-        origin = self.document.origin
         if _is_session(record):
             for info in objects(record.get("segments")) or [record]:
-                self._saved.append(
-                    _Saved(info, self.document, [(origin, at, each) for each in objects(info.get("messages"))])
-                )
+                self._saved.append(_Saved(info, self.document, self.numbered(at, info.get("messages"))))
+        elif is_dump(record):
+            self._dumps.setdefault(id := string(record["session_id"]), []).append(Dump(self.document, record))
+            self.context.links.add(f"{self.format} {id}")
         elif record.get("role") == "session_meta":
             self._lines.info = {"model": record.get("model"), "source": record.get("platform")} | self._lines.info
         elif "role" in record:
-            self._lines.rows.append((origin, at, record))
+            self._lines.rows.append((at, record))
         else:
             self.unknown(at, record)
 
@@ -91,7 +94,10 @@ class _Reader(TranscriptReader):
         self._saved = []
         for chain in chains:
             self._write(chain)
-        return super().sessions()
+        yield from super().sessions()
+        # A dump whose session is not among these logs is read for the history that it holds.
+        alone = {id(dump.document): dump.document for dumps in self._dumps.values() for dump in dumps}
+        yield from exchanges.read(list(alone.values()), self.context)
 
     def _write(self, chain: list[_Saved]) -> None:
         first, self.document = chain[0], chain[0].document
@@ -101,8 +107,16 @@ class _Reader(TranscriptReader):
         chat.session.channel = string(first.info.get("source") or first.info.get("platform"))
         total = added([_usage(saved.info) for saved in chain])
         chat.session.total = total if total.input or total.output else None
-        for _, at, message in without_replays([row for saved in chain for row in saved.rows]):
+        rows = without_replays([row for saved in chain for row in saved.rows])
+        dumps = [dump for saved in chain if saved.rows for dump in self._dumps.pop(saved.id, ())]
+        errors, error = errors_by_prompt(dumps, rows), ""
+        for index, (at, message) in enumerate(rows):
             _write_message(chat, at, message)
+            error, turn = errors.get(index, error), chat.builder.last_turn
+            if error and (index + 1 == len(rows) or rows[index + 1][1].get("role") == "user"):
+                if turn is None or turn.calls:  # else a retry got through
+                    chat.failure(at, stamp_of(message.get("timestamp")), error)
+                error = ""
 
 
 def _is_subagent(saved: _Saved, parent: _Saved | None) -> bool:
@@ -161,7 +175,7 @@ def _outcome(text: str) -> Outcome:
 FORMAT = Format(
     id=_Reader.format,
     label="Hermes Agent",
-    recognises=lambda record: _is_session(record) or record.get("role") == "session_meta",
+    recognises=lambda record: _is_session(record) or is_dump(record) or record.get("role") == "session_meta",
     begins=_is_session,
     begins_mark=b'"tool_call_count"',
     reader=_Reader,

@@ -60,8 +60,8 @@ class _Reader(TranscriptReader):
             self._write(at, self.document.hints["info"], record)
         elif _is_export(record):
             self.begin()
-            for message in objects(record["messages"]):
-                self._write(at, obj(record["info"]), message)
+            for place, message in self.numbered(at, record["messages"]):
+                self._write(place, obj(record["info"]), message)
         elif _is_message(record):
             self._write(at, {"id": record["info"].get("sessionID")}, record)
         elif _is_session(record):

@@ -60,7 +60,8 @@ function wasteList(title, entries, key, sums) {
 
 function sessionBar(row, figure, track) {
   const session = row.name;
-  const note = dotted(row.entries[0].model, row.entries[0].day.replace(/^\(.*/, ""), !session.page && "no incident");
+  const [model] = totalsBy(row.entries, "model").sort((a, b) => b.spent_weight - a.spent_weight);
+  const note = dotted(model.name, row.entries[0].day.replace(/^\(.*/, ""), !session.page && "no incident");
   const content = barContent(session.log, figure, track, note);
   return session.page
     ? pageLink(session, null, { className: "bar" }, content)
