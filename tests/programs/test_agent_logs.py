@@ -226,3 +226,11 @@ def test_an_invented_tool_and_a_refused_key(program, home):
         ("provider-error", "auth"),
         ("unknown-tool", "invented"),
     ]
+
+
+def test_hermes_keeps_a_refused_key_in_a_request_dump(home):
+    with ScriptedModel([Shell("pwd"), HttpError(401, "Incorrect API key provided")]) as model:
+        launch_agents.hermes(model, home)
+    report = loopscan.analyze(home / ".hermes")
+    assert (report.problems, [session.format for session in report.sessions]) == ([], ["hermes"])
+    assert [(finding.category, finding.kind) for finding in report.findings] == [("provider-error", "auth")]
