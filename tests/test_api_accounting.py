@@ -355,3 +355,10 @@ def test_token_counts_written_as_text():
 def test_a_conversation_that_falls_into_pieces_is_not_clean(program, key):
     [log] = (ROOT / "fixtures/programs" / program / "looping/logs").iterdir()
     assert not loopscan.analyze(save(log.read_text().replace(f'"{key}":', '"zork":'), log.name)).complete
+
+
+@pytest.mark.parametrize("pairs", [chat_pairs, responses_pairs, anthropic_pairs])
+def test_a_half_written_last_line_is_excused_only_if_its_history_was_read(pairs):
+    *earlier, last = pairs(loop(8))
+    assert loopscan.analyze(save(jsonl([*earlier, last])[:-30])).complete
+    assert not loopscan.analyze(save(jsonl([first(pairs), last])[:-30])).complete

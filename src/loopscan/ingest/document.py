@@ -12,7 +12,7 @@ import orjson
 from msgspec.json import Decoder
 
 from loopscan.ingest.containers.blobs import Blob
-from loopscan.ingest.containers.marks import is_part_of_a_log
+from loopscan.ingest.containers.marks import is_part_of_a_log, opening_of_run
 from loopscan.ingest.limits import RECORD_BYTES
 from loopscan.model.events import Origin
 from loopscan.model.payloads import Buffer, Json, loads, obj
@@ -196,7 +196,8 @@ class Document:
         is_noise = (self.noisy and not start.startswith(b'{"')) or re.match(_FENCE_OR_PROMPT, start)
         if not (start or bytes(record).strip()) or (is_noise and not is_part_of_a_log(record)):
             return
-        if self.origin.unit == "line" and start.startswith(b"{") and self._is_cut_last_line(at, record):
+        is_cut = self.origin.unit == "line" and start.startswith(b"{") and self._is_cut_last_line(at, record)
+        if is_cut and not self._holds_new_run(at, record):
             self.problem(at, "the last line is half written; everything before it was read", fatal=False)
             return
         # Only the parser's words: the line itself may hold a secret.
@@ -206,6 +207,11 @@ class Document:
         if len(self.refused) > _PROBLEMS_LISTED or len(record) > RECORD_BYTES or not _breaks_off(record):
             return False
         return not any(later > at and bytes(rest[:80]).strip() for later, rest in self.records())
+
+    def _holds_new_run(self, at: int, record: Buffer) -> bool:
+        """Where a line is a whole run, far more than a last step is lost. Resent history was read further up."""
+        first = opening_of_run(record)
+        return bool(first) and not any(first in bytes(other) for place, other in self.records() if place != at)
 
 
 def first_object(record: Buffer) -> Json:

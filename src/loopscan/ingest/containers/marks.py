@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from loopscan.ingest.containers.window import Data
@@ -26,6 +27,8 @@ _TURN_OR_CALL = (
     rb"gen_ai\.(?:tool|input|output|operation)\.|openinference\.span\.kind",
 )
 _RESULT = (rb'"(?:type|role)": ?"(?:tool|tool[_-]?[rR]esult|function_call_output)"',)
+_MODEL_STEP = (rb'"(?:role|source|type)": ?"(?:assistant|agent|function_call)"',)
+_FEWEST_STEPS = 4
 _OTHER_PARTS = (
     rb"(?:role|parentId|parentUuid|step_id|previous_response_id)" + _IS,
     rb"(?:object|type)" + _IS + _Q + rb"(?:response|chat\.completion|session)",
@@ -58,6 +61,12 @@ def holds_a_result(record: Buffer) -> bool:
 
 def quotes_a_call(record: Buffer) -> bool:
     return _pattern(_CALL).search(record) is not None
+
+
+def opening_of_run(record: Buffer) -> bytes:
+    """The start of the first step, if the record holds more steps than a request adds to its history."""
+    steps = list(islice(_pattern(_MODEL_STEP).finditer(record), _FEWEST_STEPS))
+    return bytes(record[steps[0].start() : steps[1].start()][:200]) if len(steps) == _FEWEST_STEPS else b""
 
 
 def is_part_of_a_log(data: Buffer) -> bool:
