@@ -16,7 +16,8 @@ import loopscan
 
 FOLDERS = (f"case-{n}" for n in itertools.count())
 HEALTHY = {"other/healthy.jsonl": writers.openclaw([User("Hello."), sh("date"), say()], session="healthy")}
-LOGS = {format: as_bytes(write(loop(16))) for format, write in writers.FORMATS.items()}
+CURSOR = {"cursor": writers.agents.WITHOUT_RESULTS["cursor"]}
+LOGS = {format: as_bytes(write(loop(16))) for format, write in (writers.FORMATS | CURSOR).items()}
 TEXT_LOGS = [format for format, files in LOGS.items() if all(map(is_json_text, files.values()))]
 
 CHANGES = {

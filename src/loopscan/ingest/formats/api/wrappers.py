@@ -28,6 +28,8 @@ def messages_in(value: Any, holder: Json) -> list[Any]:
     if not isinstance(value, list):
         return []
     first = objects([parsed(each) for each in value[:5]])
+    if first and all(each.get("type") in ("text", "tool_use") and "role" not in each for each in first):
+        return []  # the blocks of one message
     if any(map(is_message, first)):
         # A list with no word from the model is a prompt.
         return value if any(role_of(obj(parsed(each))) not in ("user", "system") for each in value) else []
