@@ -1,6 +1,7 @@
 """A log that is followed while it is written ends up as what one reading of it gives."""
 
 import itertools
+import json
 import os
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from conftest import save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stories import User, loop, say, sh
+from writers import agent_stores
 
 from loopscan.scan.follow import Follower
 
@@ -82,3 +84,13 @@ def test_a_pipe_does_not_block_a_poll():
         seen += follower.poll()
         time.sleep(0.01)
     assert len(seen[-1].calls) == 7
+
+
+def test_a_document_is_called_damaged_only_once_it_has_stopped_changing(monkeypatch):
+    whole = json.dumps(agent_stores.opencode_export(loop()), indent=2).encode()
+    os.utime(save(whole[:-20], "logs/a.json"), (0, 0))
+    follower = Follower(["logs"])
+    assert (list(follower.poll()), list(follower.poll()), follower.problems) == ([], [], [])
+    later = time.monotonic() + 5
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert list(follower.poll()) == [] and "cut off" in follower.problems[0].message

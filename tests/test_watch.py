@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 import writers
-from conftest import FIXTURES, cli, save
+from conftest import FIXTURES, cli, save, save_all
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stories import Fail, Turn, User, loop, read, say, sh
@@ -91,6 +91,17 @@ def test_rotation_is_no_news_and_a_loop_after_truncation_is():
         assert watch.told() == []
         file.write_bytes(log(loop(), "third"))
         assert watch.told() == [("third", "repeat")]
+
+
+@pytest.mark.parametrize("format", ["responses-folder", "completion-logs"])
+def test_a_folder_with_a_file_for_each_request_is_told_once(format):
+    Path("logs").mkdir()
+    follower, watcher, told = Follower(["logs"]), Watcher(loopscan.Settings(), "warning"), []
+    save_all(writers.FORMATS[format]([*loop(9), say()]), "all")
+    for file in sorted(Path("all").rglob("*.json"), key=lambda file: file.stat().st_size):
+        file.rename(Path("logs", file.name))
+        told += [found for session in follower.poll() if (found := watcher.see(session, is_backlog=False))]
+    assert ([finding.kind for found in told for finding in found.findings], follower.problems) == (["repeat"], [])
 
 
 def test_a_fork_is_told_only_what_it_adds():

@@ -2,25 +2,22 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from loopscan.errors import Unreadable
-from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob
-from loopscan.ingest.containers.text import read_lines
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC
 from loopscan.ingest.discover import discover
-from loopscan.ingest.document import Document
-from loopscan.ingest.files import File, Span, Unit, load, local_file
-from loopscan.ingest.format import Format, Reader
-from loopscan.ingest.joined import logs_in
+from loopscan.ingest.files import File, Unit, load, local_file, merge
 from loopscan.ingest.pieces import as_units, rows_of
 from loopscan.ingest.read import Shared, UnitReader, describe, labelled, stored_sessions
 from loopscan.model.events import Session
 from loopscan.model.problems import Problem
 from loopscan.scan.lookout import Lookout, written
 from loopscan.scan.pipes import Pipe
+from loopscan.scan.relatives import Relatives
+from loopscan.scan.tail import Tail, tail_of
 
 _SEARCH_SHARE, _IDLE_SEARCH_SHARE = 0.2, 0.002
 """Of the time, at most this much goes into searching the folders. Between searches only recent logs are checked."""
@@ -28,19 +25,7 @@ _FEW_LOGS = 30
 """So many are searched for at each poll."""
 _QUIET_SECONDS = 3600
 _SETTLED_NS = 20_000_000
-_SEAM_BYTES = 256
-
-
-class _Tail(Struct):
-    """A reader that has been fed a log up to some line."""
-
-    format: Format
-    reader: Reader
-    fed: Document
-    offset: int
-    line: int
-    seam: bytes
-    """The last bytes that it got. If they are still there, the file was only added to."""
+_WRITING_SECONDS = 1
 
 
 class _Log(Struct):
@@ -49,10 +34,11 @@ class _Log(Struct):
     """Zero if it is quiet: then only its files' sizes and times are kept."""
     is_settled: bool = True
     """If not, it was written so shortly before it was read that it may have changed again and look the same."""
-    tail: _Tail | None = None
+    tail: Tail | None = None
     marks: dict[str, object] = {}
     digests: dict[str, bytes] = {}
-    extents: dict[tuple[str, str], tuple[int, ...]] = {}
+    problems: list[Problem] = []
+    """They wait until it has stopped changing, as a file that is being saved looks damaged."""
 
 
 class Follower:
@@ -64,6 +50,10 @@ class Follower:
         self._paths = paths if callable(paths) else lambda: paths
         self._logs: dict[str, _Log] = {}
         self._pipes: dict[str, Pipe] = {}
+        self._extents: dict[tuple[str, str], tuple[int, ...]] = {}
+        self._relatives = Relatives[str]()
+        self._held: dict[str, list[Session]] = {}
+        """What a file gave alone, until the end of the poll shows whether others belong with it."""
         self._reported: set[tuple[str, int | None, str]] = set()
         self._searched_at = self._search_seconds = 0.0
         self._lookout: Lookout | None = None
@@ -96,8 +86,14 @@ class Follower:
                 log.is_settled = all(
                     abs(time.time_ns() - written(f.location)) > _SETTLED_NS for f in unit.files + unit.sides
                 )
-                yield from self._grown(log)
-        for log in recent:
+                yield from self._grown(log, self._read(log))
+        for path in list(self._held):
+            if path in self._held:
+                yield from self._grown(self._logs[path], self._read_with_relatives(path))
+        for log in [*recent, *(self._logs[pipe.name] for pipe in self._pipes.values())]:
+            if log.problems and (log.unit.piped is not None or now - log.read_at > _WRITING_SECONDS):
+                self._report(log.problems)
+                log.problems = []
             if now - log.read_at > _QUIET_SECONDS:
                 log.read_at, log.tail = 0.0, None
 
@@ -123,12 +119,12 @@ class Follower:
         files = [file.location for unit in quiet for file in (*unit.files, *unit.sides)]
         return Lookout((unit.files[0].location for unit in units), files, paths)
 
-    def _grown(self, log: _Log) -> Iterator[Session]:
+    def _grown(self, log: _Log, sessions: Iterable[Session]) -> Iterator[Session]:
         try:
-            for session in self._read(log):
+            for session in sessions:
                 extent = _extent(session)
-                if log.extents.get(key := (session.source, session.id)) != extent:
-                    log.extents[key] = extent
+                if self._extents.get(key := (session.source, session.id)) != extent:
+                    self._extents[key] = extent
                     yield session
         except Exception as error:
             log.tail, log.marks = None, {}
@@ -136,27 +132,40 @@ class Follower:
 
     def _read(self, log: _Log) -> Iterator[Session]:
         unit = log.unit
-        if log.tail and len(unit.files) == 1 and self._feed_new_lines(unit, log.tail):
-            return map(labelled, log.tail.reader.sessions())
+        if log.tail and len(unit.files) == 1 and log.tail.feed_new_lines(unit):
+            yield from map(labelled, log.tail.reader.sessions())
+            return
         log.tail = None
-        if unit.piped is None and _starts_with(unit.files[0], SQLITE_MAGIC):
-            return self._read_changed_rows(log)
-        return self._read_anew(log)
+        is_store = unit.piped is None and _starts_with(unit.files[0], SQLITE_MAGIC)
+        yield from self._read_changed_rows(log) if is_store else self._read_anew(log)
 
     def _read_anew(self, log: _Log) -> Iterator[Session]:
-        reader = UnitReader(log.unit).open()
+        reader, path = UnitReader(log.unit).open(), log.unit.files[0].path
         logs = reader.logs.copy()
-        yield from reader.sessions()
-        if logs or not _is_first_line_unfinished(log.unit):
-            self._report(reader.problems)
-        if len(logs) != 1 or not reader.last_reader:
+        sessions = list(reader.sessions())
+        log.problems = reader.problems if logs or not _is_first_line_unfinished(log.unit) else []
+        if reader.links and log.unit.piped is None and not any(format.appends for format, _ in logs):
+            self._relatives.add(path, reader.links)
+            self._held[path] = sessions
             return
-        format, document = logs[0]
-        if format.appends and document.lines:
-            data, line = document.lines.data, document.lines.first_line
-            if data[-1:] == b"\n" and document.blocks and len(data) == log.unit.files[0].size:
-                line += sum(lines for _, lines, _ in document.blocks())
-                log.tail = _Tail(format, reader.last_reader, document, len(data), line, data[-_SEAM_BYTES:])
+        yield from sessions
+        if len(logs) == 1 and reader.last_reader:
+            log.tail = tail_of(*logs[0], reader.last_reader, log.unit.files[0].size)
+
+    def _read_with_relatives(self, path: str) -> Iterator[Session]:
+        """Where each request has a file of its own, only all of them together are the session."""
+        logs, sessions = [self._logs[each] for each in self._relatives.of(path)], self._held[path]
+        for log in logs:
+            self._held.pop(log.unit.files[0].path, None)
+        logs = [log for log in logs if os.path.exists(log.unit.files[0].location)]
+        if len(logs) < 2:
+            yield from sessions
+            return
+        reader = UnitReader(merge([log.unit for log in logs])).open()
+        for log in logs:
+            log.problems = []
+        yield from reader.sessions()
+        self._logs[path].problems = reader.problems
 
     def _read_changed_rows(self, log: _Log) -> Iterator[Session]:
         pieces = rows_of(load(log.unit.files[0]))
@@ -172,34 +181,6 @@ class Follower:
                 log.digests[key] = reader.digest
                 yield from reader.sessions()
                 self._report(reader.problems)
-
-    def _feed_new_lines(self, unit: Unit, tail: _Tail) -> bool:
-        """False if the log has to be read anew."""
-        file, start = unit.files[0], tail.offset - len(tail.seam)
-        if file.size < tail.offset:
-            return False
-        span = replace(file, piece=Span(0, start, file.size, 1))
-        try:
-            data = load(span).data[:] if unit.piped is None else unit.piped[start:]
-        except Unreadable:
-            return False
-        if not data.startswith(tail.seam):
-            return False
-        lines = data[len(tail.seam) : data.rfind(b"\n") + 1]
-        problems: list[Problem] = []
-        document = read_lines(Blob(file.path, lines, first_line=tail.line), problems)
-        document.proof, document.hints, document.noisy = tail.fed.proof, tail.fed.hints, tail.fed.noisy
-        begins = tail.format.begins
-        if begins and (any(map(begins, document.head(1))) or len(logs_in(document, tail.format)) > 1):
-            return False
-        known = {id(session): len(session.unread) for session in tail.reader.sessions()}
-        tail.reader.feed(document)
-        for session in tail.reader.sessions():
-            for _, at, cause in session.unread[known.get(id(session), 0) :]:
-                document.unread(at, cause)
-        tail.offset, tail.line = tail.offset + len(lines), tail.line + lines.count(b"\n")
-        tail.seam = (tail.seam + lines)[-_SEAM_BYTES:]
-        return not problems  # which a whole reading may be able to explain
 
     def _report(self, problems: list[Problem]) -> None:
         for problem in problems:

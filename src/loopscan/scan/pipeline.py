@@ -23,6 +23,7 @@ from loopscan.model.summaries import SessionResult
 from loopscan.outputs import Inputs
 from loopscan.redact.redactor import Redactor
 from loopscan.scan.cache import Cache, Entry
+from loopscan.scan.relatives import Relatives
 from loopscan.scan.server_logs import explain_dumps
 from loopscan.scan.shard import UnitResult, collector_paused, failed_unit, scan_shard
 from loopscan.scan.workers import Workers
@@ -122,23 +123,10 @@ def _scan_units(
 
 def _linked(results: list[UnitResult]) -> list[list[int]]:
     """The groups of two or more units that are joined by links."""
-    first_with: dict[int, int] = {}
-    parent: dict[int, int] = {}
-
-    def root(index: int) -> int:
-        while (above := parent.setdefault(index, index)) != index:
-            parent[index] = parent[above]
-            index = above
-        return index
-
+    relatives = Relatives[int]()
     for index, result in enumerate(results):
-        for link in result.links:
-            if (other := first_with.setdefault(link, index)) != index:
-                parent[root(index)] = root(other)
-    groups: dict[int, list[int]] = {}
-    for index in sorted(parent):
-        groups.setdefault(root(index), []).append(index)
-    return list(groups.values())
+        relatives.add(index, result.links)
+    return sorted(map(sorted, relatives.groups()))
 
 
 def _collect(total: Results, result: UnitResult, unit: int, redactor: Redactor) -> None:

@@ -11,7 +11,7 @@ class Pipe:
     """A thread waits for its bytes, so that a poll need not."""
 
     def __init__(self, path: str) -> None:
-        self._name, self._data = STDIN if path == "-" else path, b""
+        self.name, self._data = STDIN if path == "-" else path, b""
         self._chunks: SimpleQueue[bytes] = SimpleQueue()
         self.has_ended = False
         threading.Thread(target=self._receive, args=(path,), daemon=True).start()
@@ -28,4 +28,4 @@ class Pipe:
         chunks = [self._chunks.get() for _ in range(self._chunks.qsize())]
         self.has_ended |= b"" in chunks
         self._data += b"".join(chunks)
-        return Unit([File(self._name, len(self._data), "")], [], piped=self._data)
+        return Unit([File(self.name, len(self._data), "")], [], piped=self._data)

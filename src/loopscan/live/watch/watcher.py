@@ -33,6 +33,8 @@ _WHOLE_SHARE = 0.02
 _HOLD_SECONDS = {"silent-exit": 1, "rate-limit": 30, "timeout": 30, "server": 30}
 """These say that a run is over, which only silence confirms: the rest of a reply or a retry may yet come."""
 _THINKING_SECONDS = 30
+_TEXT_CALL_SECONDS = 120
+"""An agent that offers no tools may run the calls in the text itself, which only its next request shows."""
 
 
 @dataclass
@@ -182,6 +184,8 @@ class Watcher:
 def _hold(incident: Incident, session: Session) -> float:
     if incident.runs[-1] < len(session.runs) - 1:
         return 0
+    if incident.kind == "leaked-call" and (offer := session.turns[-1].offer) is not None and not offer.names:
+        return _TEXT_CALL_SECONDS
     is_thinking = incident.kind == "silent-exit" and session.turns[-1].thinking
     return _THINKING_SECONDS if is_thinking else _HOLD_SECONDS.get(incident.kind, 0)
 
