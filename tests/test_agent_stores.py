@@ -268,3 +268,8 @@ def test_a_finding_in_one_json_object_names_the_message(format):
         return int(re.search(r"item (\d+)", report.to_markdown())[1])
 
     assert item([say(), User("And?"), say()]) == item([say()]) + 2
+
+
+def test_a_cline_panel_whose_calls_lack_their_text_is_reported():
+    rows = dumps(cline_task(loop())["1772/ui_messages.json"]).replace('"text":', '"words":')
+    assert "arguments are missing" in loopscan.analyze(save(rows, "ui_messages.json")).problems[0].message

@@ -162,3 +162,11 @@ def test_a_comparison_has_a_page(browser):
     assert page.text("h1").startswith("Worse: runs with an incident rose from 5.0% to 60.0%")
     before, after = page.run("$$('#rates circle').slice(0, 2).map((dot) => dot.getBoundingClientRect().x)")
     assert before < after and "12 times" in page.text(".groups") and page.flaws() == []
+
+
+@only_on("chromium-desktop")
+def test_a_session_is_named_by_the_model_that_it_spent_most_on(browser):
+    log = on_day(0, [User(), say(), *loop()], model="zeta", cost=1.0).replace(b'"model":"zeta"', b'"model":"alpha"', 1)
+    page = browser.open(dashboard_of({"a.jsonl": log}))
+    [bar] = [text for text in page.texts("#money .bar") if "a.jsonl" in text]
+    assert "zeta" in bar and "alpha" in page.text("#money")

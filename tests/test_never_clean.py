@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from saving import as_bytes, is_json_text, values_of
 from stories import User, loop, say, sh
+from writers.agents import WITHOUT_RESULTS
 
 import loopscan
 
 FOLDERS = (f"case-{n}" for n in itertools.count())
 HEALTHY = {"other/healthy.jsonl": writers.openclaw([User("Hello."), sh("date"), say()], session="healthy")}
-CURSOR = {"cursor": writers.agents.WITHOUT_RESULTS["cursor"]}
-LOGS = {format: as_bytes(write(loop(16))) for format, write in (writers.FORMATS | CURSOR).items()}
+LOGS = {format: as_bytes(write(loop(16))) for format, write in (writers.FORMATS | WITHOUT_RESULTS).items()}
 TEXT_LOGS = [format for format, files in LOGS.items() if all(map(is_json_text, files.values()))]
 
 CHANGES = {

@@ -119,6 +119,7 @@ FORMAT = Format(
     label="Cursor",
     recognises=_recognises,
     reader=_Reader,
+    signs=("[Tool call] ",),
     appends=True,
     harness=HARNESS,
     locations=lambda: {Path.home() / ".cursor": ("projects/*/agent-transcripts",)},

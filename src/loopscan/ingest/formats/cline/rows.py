@@ -118,6 +118,8 @@ class Panel:
             chat.turn(at, time).say(text)
         elif kind == "reasoning":
             chat.turn(at, time).thinking = text
+        elif kind in ("tool", "command") and "text" not in row:
+            chat.builder.unread(at, "a call whose arguments are missing or under an unknown key")
         elif kind == "tool":
             self._tool(at, time, details_of(row))
         elif kind in _CALL_ROWS and (kind, row.get("type")) != ("completion_result", "ask"):
