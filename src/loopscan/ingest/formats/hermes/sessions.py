@@ -13,7 +13,6 @@ from msgspec import Struct
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format
-from loopscan.ingest.formats.api import exchanges
 from loopscan.ingest.formats.api.chat import read_message
 from loopscan.ingest.formats.api.usage import added
 from loopscan.ingest.formats.hermes.dumps import Dump, errors_by_prompt, is_dump
@@ -96,8 +95,10 @@ class _Reader(TranscriptReader):
             self._write(chain)
         yield from super().sessions()
         # A dump whose session is not among these logs is read for the history that it holds.
-        alone = {id(dump.document): dump.document for dumps in self._dumps.values() for dump in dumps}
-        yield from exchanges.read(list(alone.values()), self.context)
+        if alone := {id(dump.document): dump.document for dumps in self._dumps.values() for dump in dumps}:
+            from loopscan.ingest.formats.api import exchanges  # slow to import, and seldom needed
+
+            yield from exchanges.read(list(alone.values()), self.context)
 
     def _write(self, chain: list[_Saved]) -> None:
         first, self.document = chain[0], chain[0].document
