@@ -65,6 +65,7 @@ LOOPS = {
         for text in (
             "ready\nTurns remaining: 4{n}",
             "ready\n<environment_details>\n{n}1,231 tokens\n</environment_details>",
+            "ready\nTool [exec] has been called {n} times",
             "Out[{n}]: ready",
             "saved to /out/aK{n}fXq72LmPz{n}0sTr4.json",
             "100%|###| 9/9 [00:0{n}<00:00, {n}3.2it/s]",
@@ -249,6 +250,7 @@ INNOCENT = {
         Turn([Call("find", {"q": n}, "the key is missing", error=True) for n in range(9)])
     ],
     "a few parallel calls": [Turn([Call("roll", {}, "4")] * 3)],
+    "one die after another": [Call("roll", {}, digit) for digit in "31415265352461442555316"],
     "many dice": [Turn([Call("roll", {}, str(n)) for n in range(12)])],
     "different messages": [send(f"Report {n}", n) for n in range(6)],
     "a send that failed and was retried": [Call("message", send().arguments, "timeout", error=True), send()],

@@ -26,7 +26,6 @@ END_AT = 2.0
 REFUSALS_TO_END = 3
 MISSING_TO_WARN, MISSING_TO_END = 3, 10
 _NO_EVIDENCE = 1e-6
-_SAMPLES, _UNLIKE_ANSWERS = 10, 3
 _WAITS = re.compile("timeout|yield|wait|block", re.I)
 
 
@@ -105,7 +104,7 @@ class Policy:
         last, evidence = self._engine.evidence_against(attempt) or (None, 0.0)
         if last is None or evidence < REFUSE_AT * LOOP or last.number not in self.memory.warnings:
             return None
-        if not last.is_duplicate and (self._follows_a_pause(attempt, last.number) or self._is_sampling(last)):
+        if not last.is_duplicate and self._follows_a_pause(attempt, last.number):
             return None
         is_poll = last.answer == "waiting" and not last.is_duplicate
         return None if is_poll and self._may_be_patient(call, arguments, last) else last
@@ -146,7 +145,7 @@ class Policy:
         """Calls that vary cannot be refused beforehand, so they get a warning at each level, then the end."""
         if step.evidence < LOOP or step.strength < _NO_EVIDENCE:
             return None
-        if not step.is_duplicate and (self._follows_a_pause(step.attempt, step.previous) or self._is_sampling(step)):
+        if not step.is_duplicate and self._follows_a_pause(step.attempt, step.previous):
             return None
         warnings = self.memory.warnings.get(step.number, 0)
         is_over = step.evidence >= END_AT * LOOP and warnings >= len(WARN_AT)
@@ -158,12 +157,6 @@ class Policy:
 
     def _follows_a_pause(self, attempt: Attempt, last_try: int) -> bool:
         return attempt.pauses or self.memory.last_pause > last_try
-
-    def _is_sampling(self, step: Step) -> bool:
-        """Whether the same call, with no other in between, keeps giving unlike answers, as a die or a sensor does."""
-        latest = list(self.memory.history.steps)[-_SAMPLES:]
-        is_same_call = all(each.attempt.key == step.attempt.key and not each.failed for each in latest)
-        return is_same_call and len({each.outcome.key for each in latest}) >= _UNLIKE_ANSWERS
 
     def _ruling(self, action: Action, step: Step, is_exact: bool) -> Ruling:
         rule: Rule = "repeat" if is_exact else "no-progress"

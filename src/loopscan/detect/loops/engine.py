@@ -5,6 +5,8 @@ A step that repeats an earlier one takes over its evidence and adds to it. How m
 A scan, `watch` and the guard all drive this one engine.
 """
 
+from itertools import takewhile
+
 from msgspec import Struct
 
 from loopscan.detect.loops.attempts import Attempt
@@ -18,6 +20,7 @@ WINDOW = 60
 MOST_EVIDENCE = 5.0
 LOOP = 0.999
 """The evidence at which a loop opens: 1, but for rounding."""
+_SAMPLES, _UNLIKE_ANSWERS = 10, 3
 _VARIATIONS = 3
 """A step is weighed against its last exact try, and so many of the other calls since then that had its outcome."""
 
@@ -100,11 +103,18 @@ class LoopEngine:
                 return
 
     def _worth(self, earlier: Step, step: Step) -> float:
+        if step.answer == "brief" and self._is_sampling(step):
+            return 0.0
         if earlier.turn != step.turn or step.is_duplicate:
             return worth_of_repeat(earlier, step, self._thresholds, self._weights)
         # The model saw no result in between, so a few copies are a fan-out.
         copies = sum(each.turn == step.turn and each.count > 1 for each in self.history.steps) + 1
         return float(copies >= self._thresholds.parallel_duplicates)
+
+    def _is_sampling(self, step: Step) -> bool:
+        """Whether the same call, with no other in between, keeps giving unlike answers, as a die or a sensor does."""
+        tries = takewhile(lambda each: each.spelling == step.spelling, reversed(self.history.steps[-_SAMPLES:]))
+        return len({step.outcome.key, *(each.outcome.key for each in tries)}) >= _UNLIKE_ANSWERS
 
     def _reassess(self, step: Step) -> None:
         """On a cycle's first lap each call is new, and seems to excuse the others. A lap later that is known."""

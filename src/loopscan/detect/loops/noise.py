@@ -9,6 +9,7 @@ from xxhash import xxh3_64_intdigest
 # Text that a guard or harness appends to a result.
 _NOTE = re.compile(
     r"\[(?:System note|Tool loop|hermes note|BUDGET|LOOP DETECTED|loopscan)|<(?:system-reminder|environment_details)>"
+    r"|# (?:task_progress RECOMMENDED|TODO LIST UPDATE REQUIRED)|Tool \[[^\n]{1,80}\] has been called \d"
 )
 _COUNTDOWN = re.compile(
     r"(?:step|turn|iteration|call|token|budget)s? (?:left|remaining|used)"
