@@ -52,7 +52,7 @@ def detect(case: Case) -> Iterator[Incident]:
     session, names = case.session, {}
     for turn in case.replies:
         text = turn.text.strip() or (text_of(turn.thinking) if turn.stop in ("end", "tools", None) else "")
-        name = _leaked_name(text, session) if any(sign in text for sign in SIGNS) else None
+        name = _leaked_name(text, session) if any(map(text.__contains__, SIGNS)) else None
         if name is not None and not _was_answered(turn, session):
             names[turn.step] = name
     if not names:

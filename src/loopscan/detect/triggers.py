@@ -9,11 +9,12 @@ from loopscan.model.payloads import Payload, epoch, head_of
 from loopscan.model.phrases import HEAD
 from loopscan.model.wording import Topic
 
-_TOPICS: dict[Trigger, Topic] = {
-    "continuation": "continuing-prompt",
-    "agent": "agent-prompt",
-    "schedule": "scheduled-prompt",
-}
+# With how far into a message to look. A harness's own words open it, but a schedule's may follow queued events.
+_TOPICS: tuple[tuple[Trigger, Topic, int], ...] = (
+    ("continuation", "continuing-prompt", 180),
+    ("agent", "agent-prompt", 180),
+    ("schedule", "scheduled-prompt", HEAD),
+)
 _RETRY_SECONDS = 60
 """The same prompt this soon after a failed request is a retry. A schedule sends it later."""
 
@@ -28,7 +29,10 @@ def author_of(message: Payload, harness: Harness) -> Trigger:
 
 @lru_cache(maxsize=1024)  # schedules send the same prompt all day, and several detectors ask
 def _author_of(head: str, harness: Harness) -> Trigger:
-    return next((trigger for trigger, topic in _TOPICS.items() if harness.says(topic).within(head)), "person")
+    for trigger, topic, reach in _TOPICS:
+        if harness.says(topic).within(head[:reach]):
+            return trigger
+    return "person"
 
 
 def tasks_of(runs: list[Run], triggers: list[Trigger]) -> list[range]:
