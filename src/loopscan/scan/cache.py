@@ -105,9 +105,9 @@ class Cache:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
             body = msgpack.encode(self._new)
-            with replacing(self._file) as draft:
+            with replacing(self._file) as draft, draft.open("wb") as file:
                 draft.chmod(0o600)
-                draft.write_bytes(self._checksum(body) + body)
+                file.writelines((self._checksum(body), body))
             for other in folder.glob("*.audit"):
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     other.unlink()
