@@ -31,7 +31,7 @@ _PASSED_FIELDS = frozenset({"arguments", "args", "params", "parameters", "input"
 _SUBCOMMAND = re.compile(r"[a-z_]{1,29}")
 
 
-def shell_command(name: str, arguments: Any) -> str | None:
+def shell_command(arguments: Any) -> str | None:
     """A shell tool is known by its arguments, as every harness has another name for it."""
     fields = obj(arguments)
     for key in COMMAND_FIELDS:
@@ -69,7 +69,7 @@ def action_of(arguments: Any) -> str:
 
 
 def _own_effect(name: str, arguments: Any, harness: Harness) -> Effect:
-    if (command := shell_command(name, arguments)) is not None:
+    if (command := shell_command(arguments)) is not None:
         return effect_of_command(command)
     action = action_of(arguments)
     known = harness.effects.get(f"{name} {action}") or harness.effects.get(name)

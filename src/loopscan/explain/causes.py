@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from itertools import pairwise
 
-from loopscan.detect.incident import Incident
+from loopscan.detect.incident import Case, Incident
 from loopscan.detect.verdict import verdict_on
 from loopscan.model.events import Call, Event
 from loopscan.model.harness import Harness
@@ -13,18 +13,19 @@ _LONGEST_UNMARKED_ERROR = 400
 """A longer result that is not marked as a failure at most quotes one."""
 
 
-def causes_of(
-    incident: Incident, calls: list[Call], typical: Event, compactions: list[int], harness: Harness
-) -> list[str]:
+def causes_of(incident: Incident, calls: list[Call], typical: Event, compactions: list[int], case: Case) -> list[str]:
     """`compactions` are steps."""
     causes = list(incident.causes)
     if len(calls) > 1 and incident.category != "silent-exit":
-        causes += _in_calls(calls, typical if isinstance(typical, Call) else calls[0], harness)
+        causes += _in_calls(calls, typical if isinstance(typical, Call) else calls[0], case.session.harness)
     first, last = incident.events[0].step, incident.events[-1].step
     is_compacted = bisect_right(compactions, first) < bisect_right(compactions, last)
     if is_compacted and (calls or incident.kind == "context") and incident.category in ("loop", "budget"):
         causes.append("compaction")
-    return list(dict.fromkeys(causes))
+    causes = list(dict.fromkeys(causes))
+    if "guard-ignored" in causes and case.ending(incident.runs[-1]).guard_stopped_at:
+        causes.remove("guard-ignored")  # the guard had the last word
+    return causes
 
 
 def _in_calls(calls: list[Call], typical: Call, harness: Harness) -> list[str]:

@@ -41,7 +41,7 @@ class Quoter:
         if not call.arguments:
             return "(arguments not recorded)"
         masked = self._masked(call)
-        return self._cut((shell_command(call.name, masked) or "").strip() or _json(masked))
+        return self._cut((shell_command(masked) or "").strip() or _json(masked))
 
     def call(self, call: Call) -> Quote:
         return Quote(self.where(call.origin, call.at), f"{self._redactor.name(call.name)} {self.arguments(call)}")
@@ -66,7 +66,7 @@ class Quoter:
         if len(distinct) < 2:
             return []
         fields = [obj(call.decoded_arguments()) for call in distinct]
-        if len({call.name for call in distinct}) > 1 or not all(fields) or shell_command(calls[0].name, fields[0]):
+        if len({call.name for call in distinct}) > 1 or not all(fields) or shell_command(fields[0]):
             return [self.call(call) for call in distinct]
         differing = {key for own in fields for key in own if any(own[key] != other.get(key) for other in fields)}
         quotes = []

@@ -1,6 +1,5 @@
 """Turns incidents into findings: severity, causes, waste, outcome, evidence, and which belong together."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 
 from loopscan.detect.incident import Case, Incident
@@ -108,11 +107,9 @@ class _Explainer:
         typical = typical_of(incident, session.harness)
         has_lines = first.origin.unit == "line"
         end = max(last.at, last.result_at) if isinstance(last, Call) else last.at
-        first_call = self._number_of(calls[0]) if calls else None
+        first_call = session.calls_before(calls[0]) + 1 if calls else None
         step = f", step {first_call}" if first_call and not (has_lines and end > first.at) else ""
-        causes = causes_of(incident, calls, typical, self._compactions, session.harness)
-        if "guard-ignored" in causes and self._case.ending(incident.runs[-1]).guard_stopped_at:
-            causes.remove("guard-ignored")  # the guard had the last word
+        causes = causes_of(incident, calls, typical, self._compactions, self._case)
         return Finding(
             id=id,
             session=name(session.id),
@@ -128,7 +125,7 @@ class _Explainer:
             first_line=first.at if has_lines else None,
             last_line=(end if last.origin is first.origin else first.at) if has_lines else None,
             first_call=first_call,
-            last_call=self._number_of(calls[-1]) if calls else None,
+            last_call=session.calls_before(calls[-1]) + 1 if calls else None,
             locator=quoter.where(first.origin, first.at) + step,
             started=iso(epoch(first.time)),
             side_effect=incident.duplicates > 0,
@@ -156,9 +153,6 @@ class _Explainer:
         turns = self._session.runs[run].turns
         turn = event.turn if isinstance(event, Call) else event if isinstance(event, Turn) else next(iter(turns), None)
         return self._meter.model_of(turn) if turn else ""
-
-    def _number_of(self, call: Call) -> int:
-        return bisect_left(self._session.calls, call.step, key=lambda each: each.step) + 1
 
 
 def _severity(incident: Incident, calls: list[Call]) -> Severity:

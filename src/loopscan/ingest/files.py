@@ -8,11 +8,13 @@ from msgspec import Struct
 
 from loopscan.errors import Unreadable
 from loopscan.ingest import limits
-from loopscan.ingest.containers.blobs import Blob
+from loopscan.ingest.containers.blobs import SQLITE_MAGIC, Blob
 from loopscan.ingest.containers.remote import fetch, is_url
 from loopscan.ingest.containers.window import Window, stream_of
 
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+SETTLED_NS = 20_000_000
+"""File times advance in ticks. A file written within the last tick could change again and look the same."""
 
 
 class Span(Struct, frozen=True, gc=False, array_like=True, tag=True):
@@ -90,6 +92,11 @@ class Piped(Struct, frozen=True):
 
 def local_file(path: str, stat: os.stat_result, base: str) -> File:
     return File(path, stat.st_size, stat.st_ino << 64 ^ stat.st_mtime_ns, stat.st_ctime_ns, base)
+
+
+def is_database(file: File) -> bool:
+    with open(file.location, "rb") as opened:
+        return opened.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
 
 
 def merge(units: list[Unit]) -> Unit:

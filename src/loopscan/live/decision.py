@@ -71,7 +71,7 @@ def _facts(ruling: Ruling, call: Call, settings: Settings) -> str:
     if ruling.rule == "unknown-tool":
         return f"{tries} calls went to tools that do not exist, the last to {_in_quotes(tool)}."
     arguments = redactor.value(call.decoded_arguments())
-    command = shell_command(call.name, arguments)
+    command = shell_command(arguments)
     asked = canonical(arguments).decode() if command is None else command
     subject = f"{tool} {_shortened(asked) if command is None else _in_quotes(_shortened(asked))}"
     if ruling.rule == "side-effect":

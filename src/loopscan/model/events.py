@@ -3,7 +3,7 @@
 `report/event_rows.py` lays them out as a frame. They hold no cycles, so the collector can skip them.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
@@ -188,6 +188,9 @@ class Session(Struct, gc=False):
     """What this log cannot show."""
     unread: list[tuple[Origin, int, str]] = []
     """Where something that may hold a turn or a call was not understood, and what it was."""
+
+    def calls_before(self, event: Run | Event) -> int:
+        return bisect_left(self.calls, event.step, key=lambda call: call.step)
 
     def run_of(self, event: Event) -> int:
         return bisect_right(self.runs, event.step, key=lambda run: run.step) - 1

@@ -1,6 +1,5 @@
 """What each guard would have done to each incident, so that a report recommends only a guard that helps."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Literal
 
@@ -58,7 +57,7 @@ def _on_loop(
     if stop is None:
         return GuardReplay(guard, False, _sentence(name, warned, "let it run"), warned_at=warned)
     first_cut = next(call for call in calls if call.step >= stop.step)
-    blocked = bisect_left(session.calls, first_cut.step, key=lambda call: call.step) + 1
+    blocked = session.calls_before(first_cut) + 1
     if stop.step not in steps:
         act = f"ended the run over another loop, before step {blocked}"
     elif stop.first_cut > stop.step:

@@ -103,7 +103,7 @@ class _Trial:
                 # If only the answer was over the cap, no call was refused.
                 first = first or next((before + n for n, c in enumerate(run.calls, 1) if c.step >= cuts[index]), None)
             before += len(run.calls)
-        stops = [cuts.get(loop.last_run or loop.run) for loop in self._loops]
+        stops = [cuts.get(loop.runs[-1]) for loop in self._loops]
         return replace(self._scored(guard, stops, cuts.keys()), limit=limit, blocked_at=first)
 
     def openclaw(self, records: list[Record], settings: GuardSettings, release: Release) -> Replay:

@@ -33,7 +33,7 @@ def loops_among(incidents: Iterable[Incident]) -> list[Incident]:
 
 
 def runs_of(loops: Iterable[Incident]) -> set[int]:
-    return {run for loop in loops for run in range(loop.run, (loop.last_run or loop.run) + 1)}
+    return {run for loop in loops for run in loop.runs}
 
 
 def by_loop(loops: list[Incident], verdicts: Iterable[Verdict]) -> Iterator[tuple[Incident, list[Verdict]]]:
@@ -49,7 +49,7 @@ def by_loop(loops: list[Incident], verdicts: Iterable[Verdict]) -> Iterator[tupl
 def stop_of(loop: Incident, verdicts: list[Verdict]) -> Verdict | None:
     """The first refusal of one of the loop's calls, or else the end of its run before the loop was over."""
     steps = {call.step for call in loop.calls()}
-    last_run, last_step = loop.last_run or loop.run, max(steps)
+    last_run, last_step = loop.runs[-1], max(steps)
     refusals = (each for each in verdicts if each.blocks and each.step in steps and each.first_cut <= last_step)
     endings = (each for each in verdicts if each.action == "end" and each.run == last_run and each.step < last_step)
     return next(refusals, None) or next(endings, None)

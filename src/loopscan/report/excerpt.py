@@ -73,7 +73,7 @@ class _Draft:
         tools = [name(tool) for tool in known if tool]
         details = note, name(session.version), tools, _other_harness(session)
         yield lines.Header(lines.VERSION, name(session.id), session.format, *details)
-        for run in session.runs[first : (incident.last_run or incident.run) + 1]:
+        for run in session.runs[first : incident.runs.stop]:
             if run.step <= end:
                 trigger = trigger_of(run, session.harness)
                 yield lines.User(self._text(run.prompt), run.time, trigger=trigger, sender=name(run.sender))

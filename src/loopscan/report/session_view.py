@@ -4,7 +4,6 @@ A step is a tool call, counted from 1 in the session, as in a finding's `first_c
 and the harness's notes stand between the steps and have no number.
 """
 
-from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Literal
 
@@ -148,7 +147,7 @@ class SessionView:
     def place(self, finding: Finding) -> str:
         """In steps, also for a finding that holds no call. Empty if it comes before the first."""
         entries = self.entries_of(finding)
-        before = bisect_left(self.session.calls, entries[0].event.step, key=lambda call: call.step)
+        before = self.session.calls_before(entries[0].event)
         return Row(entries).steps or (f"after step {before:,}" if before else "")
 
     def cost(self, entries: Iterable[Entry]) -> Cost:
@@ -222,5 +221,5 @@ def _request(entry: Entry) -> Hashable:
     event = entry.event
     if isinstance(event, Call):
         arguments = event.decoded_arguments()
-        return entry.title, hash(shell_command(event.name, arguments) or canonical(arguments))
+        return entry.title, hash(shell_command(arguments) or canonical(arguments))
     return entry.kind, entry.title, hash(text_of(_payload(event)))

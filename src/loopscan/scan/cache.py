@@ -13,14 +13,11 @@ from msgspec import Struct, msgpack
 from xxhash import xxh3_128_digest
 
 from loopscan.errors import LoopscanError
-from loopscan.ingest.files import Rows, Unit
-from loopscan.model.payloads import Buffer
+from loopscan.ingest.files import SETTLED_NS, Rows, Unit
 from loopscan.model.settings import Settings
-from loopscan.outputs import replacing
+from loopscan.scan.sealed import SealedFile
 
 _UNUSED_SECONDS = 30 * 86400
-_SETTLED_NS = 20_000_000
-"""File times advance in ticks. A file written within the last tick could change again and look the same."""
 
 
 class Entry(Struct, gc=False, array_like=True):
@@ -32,23 +29,12 @@ class Entry(Struct, gc=False, array_like=True):
     result: bytes
 
 
-_ENTRIES = msgpack.Decoder(dict[bytes, Entry])
-
-
 def cache_folder() -> Path:
     if home := os.environ.get("XDG_CACHE_HOME"):
         return Path(home, "loopscan")
     from platformdirs import user_cache_path
 
     return user_cache_path("loopscan", appauthor=False)
-
-
-def code_state() -> list[tuple[str, int, int]]:
-    """Changes with any new version of loopscan or its prices, released or not."""
-    files = []
-    for folder, _, names in os.walk(Path(__file__).parents[1]):
-        files += [os.path.join(folder, name) for name in names if name.endswith((".py", ".json"))]
-    return [(file, (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in sorted(files)]
 
 
 def _key(unit: Unit) -> bytes:
@@ -65,11 +51,10 @@ def _key(unit: Unit) -> bytes:
 
 class Cache:
     def __init__(self, paths: list[str], settings: Settings) -> None:
-        self._settled = time.time_ns() - _SETTLED_NS
+        self._settled = time.time_ns() - SETTLED_NS
         name = xxh3_128_digest(msgpack.encode([os.fsencode(os.getcwd()), sorted(map(os.fsencode, paths)), settings]))
-        self._file = cache_folder() / f"{name.hex()}.audit"
-        self._version = repr(code_state()).encode(errors="replace")
-        self._old = self._load()
+        self._file = SealedFile(cache_folder() / f"{name.hex()}.audit")
+        self._old = self._file.read(dict[bytes, Entry]) or {}
         self._new: dict[bytes, Entry] = {}
         self._is_changed = False
 
@@ -99,25 +84,12 @@ class Cache:
         """A cache that cannot be written only costs time."""
         with suppress(OSError, LoopscanError):
             if not self._is_changed and len(self._new) == len(self._old):
-                os.utime(self._file)
+                os.utime(self._file.path)
                 return
-            folder = self._file.parent
+            folder = self._file.path.parent
             folder.mkdir(0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
-            body = msgpack.encode(self._new)
-            with replacing(self._file) as draft, draft.open("wb") as file:
-                draft.chmod(0o600)
-                file.writelines((self._checksum(body), body))
+            self._file.write(self._new)
             for other in folder.glob("*.audit"):
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     other.unlink()
-
-    def _checksum(self, body: Buffer) -> bytes:
-        return xxh3_128_digest(xxh3_128_digest(body) + self._version)
-
-    def _load(self) -> dict[bytes, Entry]:
-        with suppress(OSError, ValueError):
-            data = memoryview(self._file.read_bytes())
-            if data[:16] == self._checksum(data[16:]):
-                return _ENTRIES.decode(data[16:])
-        return {}

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from loopscan.ingest.containers.blobs import SQLITE_MAGIC
 from loopscan.ingest.discover import discover
-from loopscan.ingest.files import File, Unit, load, local_file, merge
+from loopscan.ingest.files import SETTLED_NS, Unit, is_database, load, local_file, merge
 from loopscan.ingest.pieces import as_units, rows_of
 from loopscan.ingest.read import Shared, UnitReader, describe, labelled, stored_sessions
 from loopscan.model.events import Session
@@ -24,7 +23,6 @@ _SEARCH_SHARE, _IDLE_SEARCH_SHARE = 0.2, 0.002
 _FEW_LOGS = 30
 """So many are searched for at each poll."""
 _QUIET_SECONDS = 3600
-_SETTLED_NS = 20_000_000
 _WRITING_SECONDS = 1
 
 
@@ -84,7 +82,7 @@ class Follower:
                 log = self._logs.setdefault(unit.files[0].path, _Log(unit))
                 log.unit, log.read_at = replace(unit, named=False), now
                 log.is_settled = all(
-                    abs(time.time_ns() - written(f.location)) > _SETTLED_NS for f in unit.files + unit.sides
+                    abs(time.time_ns() - written(f.location)) > SETTLED_NS for f in unit.files + unit.sides
                 )
                 yield from self._grown(log, self._read(log))
         for path in list(self._held):
@@ -136,7 +134,7 @@ class Follower:
             yield from map(labelled, log.tail.reader.sessions())
             return
         log.tail = None
-        is_store = unit.piped is None and _starts_with(unit.files[0], SQLITE_MAGIC)
+        is_store = unit.piped is None and is_database(unit.files[0])
         yield from self._read_changed_rows(log) if is_store else self._read_anew(log)
 
     def _read_anew(self, log: _Log) -> Iterator[Session]:
@@ -200,11 +198,6 @@ def _is_pipe(path: str) -> bool:
 
 def _is_first_line_unfinished(unit: Unit) -> bool:
     return b"\n" not in load(unit.files[0], unit.piped).data[:]
-
-
-def _starts_with(file: File, start: bytes) -> bool:
-    with open(file.location, "rb") as opened:
-        return opened.read(len(start)) == start
 
 
 def _as_it_is_now(unit: Unit) -> Unit:

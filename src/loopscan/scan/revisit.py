@@ -9,8 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from loopscan.errors import LoopscanError
-from loopscan.ingest.containers.blobs import SQLITE_MAGIC
-from loopscan.ingest.files import File, Span, Unit, local_file
+from loopscan.ingest.files import Span, Unit, is_database, local_file
 from loopscan.ingest.pieces import share_a_database
 from loopscan.ingest.read import Shared, UnitReader
 from loopscan.model.events import Session
@@ -86,17 +85,12 @@ def _readings(unit: Unit) -> list[Unit]:
                 return []
             if now.size > file.size and not file.piece:
                 file = replace(file, piece=Span(0, 0, file.size, 1))
-            elif now.size <= file.size and now.state != file.state and not _is_database(file):
+            elif now.size <= file.size and now.state != file.state and not is_database(file):
                 return []
         files.append(file)
-    if files == unit.files or any(map(_is_database, unit.files)):
+    if files == unit.files or any(map(is_database, unit.files)):
         return [unit]
     return [replace(unit, files=files), unit]
-
-
-def _is_database(file: File) -> bool:
-    with open(file.location, "rb") as opened:
-        return opened.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
 
 
 def _matched(sessions: Iterator[Session], left: dict[int, SessionResult]) -> Iterator[tuple[Session, SessionResult]]:

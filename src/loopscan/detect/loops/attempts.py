@@ -44,7 +44,7 @@ def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) 
     is_send = is_among(name, settings.side_effect_tools)
     name, arguments = dispatched(name, arguments)
     effect = "send" if is_send else effect_of(name, arguments, harness)
-    fields, command = obj(arguments), shell_command(name, arguments)
+    fields, command = obj(arguments), shell_command(arguments)
     values = [str(arguments)] if arguments and not fields else []
     has_captions = command is not None or (effect != "send" and not _SUBJECTS.isdisjoint(fields))
     for key in sorted(fields):

@@ -38,30 +38,29 @@ class EpisodeTracker:
         self._in_loops: set[int] = set()
         self._nudges: set[int] = set()
 
-    def feed(self, event: Run | Call | Marker) -> Episode | None:
-        """A call is fed once it has its result, or will get none. Returns the loop that it opened or added to."""
+    def feed(self, event: Run | Call | Marker) -> None:
+        """A call is fed once it has its result, or will get none."""
         if isinstance(event, Call):
-            return self.feed_step(event, step_of(event, self._harness, self._settings))
-        if isinstance(event, Run) and not self.engine.history.steps:
-            return None
-        if isinstance(event, Marker):
+            self.feed_step(event, step_of(event, self._harness, self._settings))
+        elif isinstance(event, Marker):
             if event.kind == "nudge":
                 self.engine.note_sending_back()
                 if author_of(event.text, self._harness) == "person" and self._is_news(event):
                     self.engine.note_message()
+        elif not self.engine.history.steps:
+            return
         elif (trigger := trigger_of(event, self._harness)) == "schedule":
             self.engine.start_task()
         elif trigger == "continuation":
             self.engine.note_sending_back()
         else:
             self.engine.note_message()
-        return None
 
-    def feed_step(self, call: Call, step: Step) -> Episode | None:
+    def feed_step(self, call: Call, step: Step) -> None:
         self.calls.append(call)
         self.steps.append(self.engine.feed(step))
         if step.evidence < LOOP or (step.count < self._settings.thresholds.repeat and not step.is_duplicate):
-            return None
+            return
         series = self._series(step, self._in_loops)
         self._in_loops.update(series)
         episode = Episode(set(series), series[-1], step.number, True)
@@ -73,7 +72,6 @@ class EpisodeTracker:
             earlier.numbers |= episode.numbers
             episode = Episode(earlier.numbers, min(earlier.first, episode.first), step.number, True)
         self._loops.append(episode)
-        return episode
 
     def episodes(self) -> list[Episode]:
         """The loops, and the near misses that lie outside them."""

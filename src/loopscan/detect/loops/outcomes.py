@@ -127,7 +127,7 @@ def _is_self_report(call: Call, harness: Harness) -> bool:
 
 def _is_fruitless_search(call: Call, text: str) -> bool:
     """grep fails when it finds nothing, and each harness has its own words for that."""
-    command = shell_command(call.name, call.decoded_arguments())
+    command = shell_command(call.decoded_arguments())
     return bool(command and len(text) < _SHORT and _SEARCH.search(command) and not _PROGRAMS_ERROR.search(text))
 
 
@@ -145,5 +145,5 @@ def _is_reading(call: Call, attempt: Attempt, answer: Answer, masked: str) -> bo
         return True
     arguments: Any = call.decoded_arguments()
     if attempt.is_command and attempt.effect != "change" and "#" in masked:
-        return _MEASURING.search(shell_command(call.name, arguments) or "", 0, 2000) is not None
+        return _MEASURING.search(shell_command(arguments) or "", 0, 2000) is not None
     return answer != "content" and _STEPPING.search(f"{call.name[:100]} {action_of(arguments)}".lower()) is not None

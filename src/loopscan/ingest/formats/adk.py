@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from loopscan.ingest.containers.blobs import as_bytes
 from loopscan.ingest.document import Document, Records
 from loopscan.ingest.format import Format, Store, at_once
 from loopscan.ingest.formats.api.items import Item
@@ -104,7 +105,7 @@ def _records(database: "Database", session: tuple[Any, ...]) -> Records:
         if data is None:
             fields = zip(_COLUMNS.split(), cells, strict=True)
             data = canonical({name: parsed(cell) for name, cell in fields})
-        yield at, data if isinstance(data, bytes) else str(data).encode()
+        yield at, as_bytes(data)
 
 
 _DIALECT = Dialect(format="adk", is_message=_is_event, read_message=_read_event, keys=("events",))

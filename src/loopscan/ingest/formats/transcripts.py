@@ -43,10 +43,6 @@ class Transcript(ItemWriter):
     def answer(self, at: int, time: Stamp, id: str, outcome: Outcome) -> None:
         self.result(at, time, id, "", *outcome)
 
-    def failure(self, at: int, time: Stamp, error: str) -> None:
-        self.end_turn()
-        self.builder.turn(Turn(self.builder.origin, at, time, self.model, stop="error", error=error))
-
     def charge_aside(self, usage: Usage | None) -> None:
         """A request outside the conversation, such as for a summary, is charged to the response before it."""
         if usage and self.session.turns:

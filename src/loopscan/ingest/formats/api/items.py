@@ -113,6 +113,10 @@ class ItemWriter:
         id = id if self._builder.is_waiting(id) else self._id_by_position(id)
         self._builder.result(at, time, id, name, content, status, exit_code)
 
+    def failure(self, at: int, time: Stamp, error: str) -> None:
+        self._turn = None
+        self._builder.turn(Turn(self._builder.origin, at, time, self.model, stop="error", error=error))
+
     def write(self, item: Item, at: int, time: Stamp) -> None:
         kind, builder, time = item.kind, self._builder, item.time or time
         if item.opens_turn:
@@ -153,8 +157,7 @@ class ItemWriter:
             self._turn = None
             builder.prompt(at, time, item.content).trigger = "continuation"
         elif kind == "failure":
-            self._turn = None
-            builder.turn(Turn(builder.origin, at, time, self.model, stop="error", error=text_of(item.content)))
+            self.failure(at, time, text_of(item.content))
         elif kind == "compaction" or kind == "error" or kind == "budget" or kind == "delivery":
             builder.marker(at, time, kind, item.content, item.budget)
         elif kind == "unread":

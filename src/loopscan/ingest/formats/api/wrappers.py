@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from loopscan.ingest.formats.api.calls import first_of
 from loopscan.ingest.formats.api.chat import role_of
 from loopscan.ingest.formats.api.shapes import is_message, may_hold_turn, message_in
 from loopscan.model.payloads import Json, flatten, obj, objects, parsed, string
@@ -67,23 +68,19 @@ def steps_as_messages(steps: list[Json], holder: Json) -> list[Json]:
     task = next((text for each in (holder, steps[0]) for key in _TASKS if (text := string(each.get(key)))), "")
     messages: list[Json] = [{"role": "user", "content": task}]
     for step in steps:
-        action, thought = _first(step, _ACTIONS), string(_first(step, _THOUGHTS))
+        action, thought = first_of(step, _ACTIONS), string(first_of(step, _THOUGHTS))
         if isinstance(action, str) and action.strip():
-            action = _call(action.strip(), _first(step, _INPUTS))
+            action = _call(action.strip(), first_of(step, _INPUTS))
         elif isinstance(action, dict) and len(action) == 1 and isinstance(inner := next(iter(action.values())), dict):
             action = {"name": next(iter(action)), "arguments": inner} if "function" not in action else action
         if action or thought:
             said = {"role": "assistant", "content": thought, "tool_calls": action}
             messages.append(said | {"usage": step.get("token_usage") or step.get("usage")})
-        observation, error = _first(step, _OBSERVATIONS), step.get("error")
+        observation, error = first_of(step, _OBSERVATIONS), step.get("error")
         if action and (observation is not None or error):
             text = flatten(observation) or flatten(obj(error).get("message") or error)
             messages.append({"role": "tool", "content": text, "error": bool(error)})
     return messages
-
-
-def _first(step: Json, keys: tuple[str, ...]) -> Any:
-    return next((step[key] for key in keys if step.get(key) is not None), None)
 
 
 def _call(action: str, given: Any) -> Json:

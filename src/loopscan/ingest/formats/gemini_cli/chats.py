@@ -94,7 +94,7 @@ class _Reader(TranscriptReader):
                 self.unknown_block(at, message)
 
     def _user(self, chat: Transcript, at: int, time: Stamp, parts: list[Json]) -> None:
-        results = [obj(part["functionResponse"]) for part in parts if "functionResponse" in part]
+        results = _results(parts)
         for result in results:
             if chat.builder.is_waiting(id := string(result.get("id"))) or (id and id not in self._seen):
                 chat.answer(at, time, id, _outcome([{"functionResponse": result}], False))

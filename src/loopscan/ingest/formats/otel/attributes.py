@@ -5,6 +5,7 @@ Messages are respelt as Chat Completions has them, so that the API readers can t
 
 from typing import Any, Literal
 
+from loopscan.ingest.formats.api.calls import first_of
 from loopscan.model.payloads import Json, amount, count, flatten, objects, parsed, string
 
 Role = Literal["model", "tool", "agent"]
@@ -42,12 +43,8 @@ _CACHE_WRITE = (
 _COST = ("gen_ai.cost.total_cost", "gen_ai.usage.cost", "llm.cost.total", "operation.cost")
 
 
-def first(attributes: Json, names: tuple[str, ...]) -> Any:
-    return next((attributes[name] for name in names if attributes.get(name) is not None), None)
-
-
 def role_of(attributes: Json) -> Role | None:
-    operation = string(first(attributes, _OPERATIONS)).lower()
+    operation = string(first_of(attributes, _OPERATIONS)).lower()
     if operation in _ROLES:
         return _ROLES[operation]
     # Instrumentations name the operation as they like: LiteLLM by the function that was called.
@@ -72,7 +69,7 @@ def is_cut(attributes: Json) -> bool:
 
 
 def messages_sent(attributes: Json) -> list[Json]:
-    listed = first(attributes, ("gen_ai.input.messages", "ai.prompt.messages", "gen_ai.prompt"))
+    listed = first_of(attributes, ("gen_ai.input.messages", "ai.prompt.messages", "gen_ai.prompt"))
     return _messages(attributes, listed, "llm.input_messages", "gen_ai.prompt")
 
 
@@ -86,7 +83,7 @@ def message_received(attributes: Json) -> Json:
         parts = messages[:1] if is_choices else messages
         calls = [call for message in parts for call in objects(message.get("tool_calls"))]
         return {"role": "assistant", "content": "".join(flatten(m.get("content")) for m in parts), "tool_calls": calls}
-    output = parsed(first(attributes, ("gen_ai.output", "ai.response.toolCalls")))
+    output = parsed(first_of(attributes, ("gen_ai.output", "ai.response.toolCalls")))
     calls = [{"name": c["tool.name"], "args": c.get("tool.args")} if "tool.name" in c else c for c in objects(output)]
     return {"role": "assistant", "content": string(output) or attributes.get("ai.response.text"), "tool_calls": calls}
 
@@ -145,17 +142,17 @@ def tools_offered(attributes: Json) -> list[Json]:
 
 
 def finish_reason(attributes: Json) -> str:
-    reasons = flatten(first(attributes, _REASONS)).lower()
+    reasons = flatten(first_of(attributes, _REASONS)).lower()
     return "length" if "length" in reasons or "max_tokens" in reasons else "tool_calls" if "tool" in reasons else ""
 
 
 def usage(attributes: Json) -> Json:
-    prompt, read, written = (count(first(attributes, names)) for names in (_INPUT, _CACHE_READ, _CACHE_WRITE))
+    prompt, read, written = (count(first_of(attributes, names)) for names in (_INPUT, _CACHE_READ, _CACHE_WRITE))
     parts = (amount(attributes.get(f"gen_ai.usage.{side}_cost")) for side in ("input", "output"))
     return {
         # The standard counts cached tokens in the input. Where they exceed it, this exporter did not.
         "prompt_tokens": prompt if prompt >= read + written else prompt + read + written,
-        "completion_tokens": first(attributes, _OUTPUT),
+        "completion_tokens": first_of(attributes, _OUTPUT),
         "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
-        "cost": first(attributes, _COST) or sum(parts),
+        "cost": first_of(attributes, _COST) or sum(parts),
     }

@@ -2,6 +2,7 @@
 
 from loopscan.ingest.builder import SessionBuilder
 from loopscan.ingest.formats.api.bodies import read_message
+from loopscan.ingest.formats.api.calls import first_of
 from loopscan.ingest.formats.api.catalogue import declared_names
 from loopscan.ingest.formats.api.usage import read_usage
 from loopscan.ingest.formats.otel import attributes as said
@@ -28,7 +29,7 @@ class Conversation:
             if span.trace != trace and (trace is None or span.role == "agent" or not self._open):
                 self.builder.prompt(span.at, span.start, _prompt(first_requests.get(span.trace)))
             trace = span.trace
-            self._model = string(said.first(span.attributes, said.MODEL)) or self._model
+            self._model = string(first_of(span.attributes, said.MODEL)) or self._model
             {"model": self._response, "tool": self._tool, "agent": self._agent}[span.role or ""](span)
 
     def _agent(self, span: Span) -> None:
@@ -64,7 +65,7 @@ class Conversation:
 
     def _tool(self, span: Span) -> None:
         builder, attributes = self.builder, span.attributes
-        name, id = string(said.first(attributes, said.TOOL)), string(said.first(attributes, said.CALL_ID))
+        name, id = string(first_of(attributes, said.TOOL)), string(first_of(attributes, said.CALL_ID))
         if not name:
             builder.unread(span.at, "a tool span that does not name its tool")
             return
@@ -77,9 +78,9 @@ class Conversation:
             if turn is None or (turn.calls and span.start >= self._batch_end):
                 turn = builder.turn(Turn(span.origin, span.at, span.start, self._model, stop="tools"))
             self._batch_end = span.end
-            arguments = as_arguments(said.first(attributes, said.ARGUMENTS))
+            arguments = as_arguments(first_of(attributes, said.ARGUMENTS))
             call = builder.call(turn, span.at, name, id or span.id, arguments)
-        result = said.first(attributes, said.RESULT)
+        result = first_of(attributes, said.RESULT)
         if result is not None or span.error is not None:
             status: Status = "answered" if span.error is None else "error"
             builder.result(span.at, span.end, call.id, "", flatten(result) or span.error or "", status)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from loopscan.ingest.context import Context
 from loopscan.ingest.document import Document
 from loopscan.ingest.format import Format, at_once
+from loopscan.ingest.formats.api.calls import first_of
 from loopscan.ingest.formats.api.envelope import Envelope
 from loopscan.ingest.formats.api.threads import FEWEST_PIECES, Exchange, Threads
 from loopscan.ingest.formats.otel import attributes as said
@@ -26,7 +27,7 @@ def read(documents: list[Document], context: Context) -> Iterator[Session]:
             for record in objects(value if isinstance(value, list) else [value]):
                 for span in spans_in(record, document.origin, at):
                     spans.setdefault((span.trace, span.id or f"{span.start}{span.role}"), span)
-    named = {s.trace: id for s in spans.values() if (id := string(said.first(s.attributes, _CONVERSATION)))}
+    named = {s.trace: id for s in spans.values() if (id := string(first_of(s.attributes, _CONVERSATION)))}
     conversations: dict[str, list[Span]] = {}
     for span in sorted(_innermost(spans), key=lambda span: (span.start, span.id)):
         conversations.setdefault(named.get(span.trace, span.trace), []).append(span)
@@ -65,7 +66,7 @@ def _hides_calls(span: Span) -> bool:
 
 def _envelope(span: Span, conversation: str) -> Envelope:
     attributes = span.attributes
-    request = {"model": said.first(attributes, said.MODEL), "messages": said.messages_sent(attributes)}
+    request = {"model": first_of(attributes, said.MODEL), "messages": said.messages_sent(attributes)}
     request["tools"] = said.tools_offered(attributes)
     choice = {"message": said.message_received(attributes), "finish_reason": said.finish_reason(attributes)}
     response = {"choices": [choice], "usage": said.usage(attributes)}
@@ -84,7 +85,7 @@ def _innermost(spans: dict[tuple[str, str], Span]) -> list[Span]:
         while above in spans and above not in kept and (hops := hops + 1) < 50:
             above = span.trace, spans[above].parent
         if above != key and (outer := kept.get(above)) and outer.role == span.role != "agent":
-            tools = {string(said.first(each.attributes, said.TOOL)) for each in (outer, span)}
+            tools = {string(first_of(each.attributes, said.TOOL)) for each in (outer, span)}
             wrappers.update([above] if span.role == "model" or len(tools) == 1 else [])
     return [span for key, span in kept.items() if key not in wrappers]
 

@@ -1,7 +1,6 @@
 """The AI SDK's parts as items. Version 4 has `args` and `result`, and later ones `input` and `output`."""
 
-from typing import Any
-
+from loopscan.ingest.formats.api.calls import first_of
 from loopscan.ingest.formats.api.items import Item
 from loopscan.model.events import Status
 from loopscan.model.payloads import Json, as_arguments, dig, flatten, obj, objects, string
@@ -53,7 +52,7 @@ def _read_part(part: Json) -> list[Item]:
 
 
 def _call(part: Json) -> Item:
-    arguments = as_arguments(_first(part, "input", "args", "rawInput") or {})
+    arguments = as_arguments(first_of(part, ("input", "args", "rawInput")) or {})
     name, id, is_hosted = (
         string(part.get("toolName")),
         string(part.get("toolCallId")),
@@ -63,17 +62,13 @@ def _call(part: Json) -> Item:
 
 
 def _result(part: Json, status: Status) -> Item:
-    value = _first(part, "output", "result", "errorText", "error")
+    value = first_of(part, ("output", "result", "errorText", "error"))
     kind = dig(value, "type")
     if kind in _OUTPUT_TYPES and value.keys() <= {"type", "value", "reason", "providerOptions"}:
         status = "error" if kind.startswith("error") else "skipped" if kind == "execution-denied" else status
-        value = _first(value, "value", "reason")
+        value = first_of(value, ("value", "reason"))
     if dig(value, "isError") is True:  # an MCP tool's
         status, value = "error", value.get("content")
     text = flatten(dig(value, "message") or value) if status == "error" else flatten(value)
     name, id = string(part.get("toolName")), string(part.get("toolCallId"))
     return Item("result", text, name, id, status=status, served=bool(part.get("providerExecuted")))
-
-
-def _first(part: Json, *keys: str) -> Any:
-    return next((part[key] for key in keys if part.get(key) is not None), None)
