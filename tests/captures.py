@@ -4,18 +4,13 @@ import base64
 import gzip
 import io
 import sqlite3
-import sys
 import tarfile
 import zipfile
+from compression import zstd
 
 import orjson
 import yaml
 from writers import dumps
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 KEY_IN_HEADER = "header-only-credential-7731"
 

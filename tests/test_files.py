@@ -154,7 +154,7 @@ ALIASES = "interactions:\n- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n},
     [
         (ALIASES.encode(), "aliases expand"),
         (b"interactions:\n" + b"- " * 5000, "nested deeper"),
-        (b'{"type":"session","id":"a","cwd":"/"}\n{"a":' + b"[" * 10**5 + b"]" * 10**5 + b"}\n{}", "nested too deeply"),
+        (b'{"type":"session","id":"a","cwd":"/"}\n{"a":' + b"[" * 10**6 + b"]" * 10**6 + b"}\n{}", "nested too deeply"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"{}"))))), "layers deep"),
         (zstd.compress(b" " * (1 << 24)) * 400, "unpacks to more"),
     ],

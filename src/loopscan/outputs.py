@@ -92,7 +92,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
 def _status(path: StrPath | int) -> os.stat_result | None:
     try:
         return os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -41,14 +41,14 @@ class Selection:
     agent: str | None = None
 
     @classmethod
-    def of(cls, results: Results) -> "Selection":
+    def of(cls, results: Results) -> Selection:
         """The one that was applied. An age such as 7d stays fixed to the moment of the scan."""
         selection = cls(**results.filters)
         vars(selection)["window"] = results.window
         return selection
 
     @classmethod
-    def from_filters(cls, filters: Filters) -> "Selection":
+    def from_filters(cls, filters: Filters) -> Selection:
         given = {name: value.isoformat() if isinstance(value, date) else value for name, value in filters.items()}
         if unknown := given.keys() - Filters.__annotations__:
             raise TypeError(f"There is no filter '{min(unknown)}'. Choose from: {', '.join(Filters.__annotations__)}.")

@@ -1,5 +1,7 @@
 """The Python API, which the commands are thin layers over. Polars, Jinja and Plotly load only when they are needed."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the late imports
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -56,7 +58,7 @@ def audit(
     return _scanned(paths, settings, Workers(jobs, cluster), cache, Selection.from_filters(filters))
 
 
-def compare(before: Report | Source, after: Report | Source, settings: Settings | None = None) -> "Comparison":
+def compare(before: Report | Source, after: Report | Source, settings: Settings | None = None) -> Comparison:
     """Whether `after` is better or worse beyond chance. Each is a `Report`, a saved JSON report, or logs."""
     from loopscan.analytics.saved import is_report, read_report
     from loopscan.api.comparison import Comparison

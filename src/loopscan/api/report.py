@@ -1,5 +1,7 @@
 """A scan's results, and everything that can be made of them."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the late imports
+
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -65,21 +67,21 @@ class Report:
         return self.results.complete
 
     @cached_property
-    def events(self) -> "pl.DataFrame":
+    def events(self) -> pl.DataFrame:
         """A row for each user turn, assistant turn, tool call, tool result and marker."""
         from loopscan.report.export import joined
 
         return joined(self._event_parts(None)).collect()
 
     @cached_property
-    def frames(self) -> "Frames":
+    def frames(self) -> Frames:
         """Polars frames of the sessions, turns, calls, findings, spending and waste."""
         from loopscan.analytics.frames import Frames
 
         return Frames(self.results, partial(revisit, self.results.by_session, self.units))
 
     @cached_property
-    def tables(self) -> "Tables":
+    def tables(self) -> Tables:
         """The queries over those frames, from which every figure of an audit comes."""
         from loopscan.analytics.tables import Tables
 
@@ -177,14 +179,14 @@ class Report:
 
         return report_html(self.results)
 
-    def view(self, result: SessionResult) -> "SessionView":
+    def view(self, result: SessionResult) -> SessionView:
         """One session's steps. Not public."""
         from loopscan.report.session_view import SessionView
 
         [(session, _)] = revisit([result], self.units)
         return SessionView(session, result, self.results.settings, self._redactor())
 
-    def replay(self, guards: "Guards") -> "Replayed":
+    def replay(self, guards: Guards) -> Replayed:
         """What loop guards would have done. Not public."""
         from loopscan.replay.sessions import replay_session
         from loopscan.replay.tuning import tune
@@ -208,7 +210,7 @@ class Report:
     def _redactor(self) -> Redactor:
         return Redactor(self.results.settings.redact, self.results.secrets)
 
-    def _event_parts(self, folder: Path | None) -> "list[Part]":
+    def _event_parts(self, folder: Path | None) -> list[Part]:
         from loopscan.report.export import make_part
 
         level, sessions = self.results.settings.redact, self.results.by_session
@@ -219,7 +221,7 @@ class Report:
         return revisit_in_parts(make, sessions, self.units, workers, _MASKING_EFFORT)
 
 
-def _restored(results: Results, units: list[Unit], jobs: int | None, inputs: "Inputs") -> Report:
+def _restored(results: Results, units: list[Unit], jobs: int | None, inputs: Inputs) -> Report:
     report = Report(results, units, Workers(jobs))
     report.inputs = inputs
     return report

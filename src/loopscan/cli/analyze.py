@@ -67,7 +67,7 @@ def analyze(
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 
-def _show_command(paths: list[str], report: "Report") -> str:
+def _show_command(paths: list[str], report: Report) -> str:
     from shlex import quote
 
     from loopscan.redact.redactor import inert

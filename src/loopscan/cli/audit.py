@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from loopscan.api import Report
     from loopscan.report.sheets import Audit
 
-_KEYS: "tuple[Key, ...]" = "model", "tool", "kind", "agent", "harness", "version", "folder", "day"
+_KEYS: tuple[Key, ...] = "model", "tool", "kind", "agent", "harness", "version", "folder", "day"
 
 
 def audit(
@@ -86,7 +86,7 @@ def audit(
     raise typer.Exit(report.results.exit_code(fail_on, lenient))
 
 
-def _tabulated(report: "Report", keys: "list[Key]", everything: bool, cached_paths: list[str] | None) -> "Audit":
+def _tabulated(report: Report, keys: list[Key], everything: bool, cached_paths: list[str] | None) -> Audit:
     """Polars takes a third of a repeated audit's time, so tables of unchanged results are not made again."""
     from loopscan.report.sheets import Audit, tabulate
     from loopscan.scan.memo import remembered
@@ -101,7 +101,7 @@ def _tabulated(report: "Report", keys: "list[Key]", everything: bool, cached_pat
     return remembered(cached_paths, inputs, Audit, compute)
 
 
-def _key(name: str) -> "Key":
+def _key(name: str) -> Key:
     for key in _KEYS:
         if key == name:
             return key

@@ -88,7 +88,7 @@ def compare(
     raise typer.Exit(comparison.exit_code(lenient))
 
 
-def _print(comparison: "Comparison", format: str, everything: bool) -> None:
+def _print(comparison: Comparison, format: str, everything: bool) -> None:
     from loopscan.cli import shared
     from loopscan.report.comparison import remarks, sheets
     from loopscan.report.sheet_terminal import print_sheet

@@ -120,7 +120,7 @@ def probe(
     raise typer.Exit(1 if "FAIL" in grades else 2 if "ERROR" in grades else 0)
 
 
-def _replayed(report: "Report", path: str, redactor: "Redactor") -> tuple["Scenario", str | None]:
+def _replayed(report: Report, path: str, redactor: Redactor) -> tuple[Scenario, str | None]:
     """The worst loop as a scenario, and the model that made it."""
     from loopscan.model.findings import worst_first
     from loopscan.probe.scenarios import from_session

@@ -28,7 +28,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     from rich.console import Console  # slow, and not needed until there is something to print
 
     class QuietOnClosedPipe(Console):

@@ -1,14 +1,11 @@
 """Groups the failures that have one cause."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from loopscan.model.events import Event
 
-E = TypeVar("E", bound=Event)
 
-
-def episodes(events: Iterable[E], went_well_between: Callable[[E, E], bool]) -> Iterator[list[E]]:
+def episodes[E: Event](events: Iterable[E], went_well_between: Callable[[E, E], bool]) -> Iterator[list[E]]:
     episode: list[E] = []
     for event in sorted(events, key=lambda event: event.step):
         if episode and went_well_between(episode[-1], event):

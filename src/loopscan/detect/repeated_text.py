@@ -84,7 +84,7 @@ def _around(text: str, at: int, period: int) -> _Stretch:
 
 def _alike(one: str, other: str) -> int:
     """The length of their common beginning."""
-    return sum(takewhile(bool, map(eq, one, other)))
+    return sum(takewhile(bool, map(eq, one, other, strict=False)))
 
 
 def _count(stretch: _Stretch) -> int:

@@ -1,7 +1,7 @@
 """What a reader is given besides its records."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from loopscan.errors import Unreadable
 from loopscan.ingest.containers.text import as_utf8
@@ -10,8 +10,6 @@ from loopscan.ingest.discover import side_files
 from loopscan.ingest.document import Document
 from loopscan.ingest.files import File, load
 from loopscan.model.payloads import Json, loads, obj
-
-T = TypeVar("T")
 
 
 class Context:
@@ -38,10 +36,10 @@ class Context:
     def side_data(self, path: str) -> Data:
         try:
             return as_utf8(self.members[path] if path in self.members else load(self.sides[path]).data)
-        except (OSError, Unreadable):
+        except OSError, Unreadable:
             return b""
 
-    def side_parsed(self, path: str, parse: Callable[[bytes], T]) -> T:
+    def side_parsed[T](self, path: str, parse: Callable[[bytes], T]) -> T:
         """For a side file that serves many logs, such as an index. `parse` must be the same function each time."""
         file = self.sides.get(path, path)
         last: tuple[object, T] | None = self.parsed.get(parse)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, repeat
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 import orjson
@@ -18,9 +18,6 @@ from loopscan.model.events import Origin
 from loopscan.model.payloads import Buffer, Json, loads, obj
 from loopscan.model.problems import Problem
 
-T = TypeVar("T")
-Word = TypeVar("Word", bound=str)
-"""A field with few possible values, such as a type."""
 Records = Iterable[tuple[int, Buffer]]
 
 Block = tuple[int, int, Buffer]
@@ -33,8 +30,8 @@ _FENCE_OR_PROMPT = rb"```\w*$|==> .* <==$|(?:\(\S+\) )?(?:\[?[\w.-]+@[^\"{]*[$#%
 _ERROR_PATH = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
 
 
-class Shape(Generic[T]):
-    """Decodes records. In a struct that is generic in `Word`, a listed word costs no new string; others still work."""
+class Shape[T]:
+    """Decodes records. A struct may be generic in its fields with few values: a listed word costs no new string."""
 
     def __init__(self, struct: Any, words: str = "") -> None:
         self._struct, self._words = struct, words
@@ -124,39 +121,39 @@ class Document:
     def objects(self) -> Iterator[tuple[int, Json]]:
         return ((at, value) for at, value in self.values() if isinstance(value, dict))
 
-    def decoded(self, shape: Shape[T]) -> Iterable[tuple[int, T]]:
+    def decoded[T](self, shape: Shape[T]) -> Iterable[tuple[int, T]]:
         """The records as structs, which skip the fields that nobody asks for. This is the fast way to read."""
         if self.blocks is None:
             return self._decoded_singly(self.records(), shape.decoder)
         return chain.from_iterable(map(self._decoded_at_once, self.blocks(), repeat(shape)))
 
-    def part(self, records: list[tuple[int, Buffer]]) -> "Document":
+    def part(self, records: list[tuple[int, Buffer]]) -> Document:
         """The same document with only these records."""
         part = Document(self.origin, records.copy, self.size, self.problems)
         part.hints, part.proof, part.noisy = self.hints, self.proof, self.noisy
         return part
 
-    def _decoded_at_once(self, block: Block, shape: Shape[T]) -> Iterable[tuple[int, T]]:
+    def _decoded_at_once[T](self, block: Block, shape: Shape[T]) -> Iterable[tuple[int, T]]:
         first, lines, data = block
         try:
             # As many values as lines: so no line is blank, and each value's line is known.
             if len(data) <= RECORD_BYTES and len(values := shape.decode_lines(data)) == lines:
                 return enumerate(values, first)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
         return self._decoded_singly(enumerate(io.BytesIO(data) if lines > 1 else [data], first), shape.decoder)
 
-    def _decoded_singly(self, records: Records, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
+    def _decoded_singly[T](self, records: Records, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
         for at, record in records:
             try:
                 if len(record) > RECORD_BYTES:
                     raise ValueError
                 yield at, decoder.decode(record)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 if (value := self._salvage(at, record, decoder)) is not None:
                     yield at, value
 
-    def _salvage(self, at: int, record: Buffer, decoder: Decoder[T]) -> T | None:
+    def _salvage[T](self, at: int, record: Buffer, decoder: Decoder[T]) -> T | None:
         """Decode a record that `decoder` refused, leaving out the fields that have an odd type."""
         try:
             value = self._parse(record)
@@ -240,6 +237,6 @@ def _drop_field(value: Any, path: str) -> bool:
         for key in keys[:-1]:
             value = value[key]
         del value[keys[-1]]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return False
     return True

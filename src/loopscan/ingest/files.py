@@ -76,7 +76,7 @@ class Unit(Struct, gc=False):
         return self.share or (files[0].size if len(files) == 1 else sum([file.size for file in files]))
 
     @property
-    def expected(self) -> "Expected":
+    def expected(self) -> Expected:
         return "a log" if self.named else "no log" if self.is_side else "anything"
 
 
@@ -141,6 +141,6 @@ def sha256_of(unit: Unit, file: File) -> str | None:
         while chunk := stream.read(min(left, 1 << 20)):
             digest.update(chunk)
             left -= len(chunk)
-    except (OSError, Unreadable):
+    except OSError, Unreadable:
         return None
     return digest.hexdigest()

@@ -29,7 +29,7 @@ class Reader(Protocol):
         """If the format `appends`, this may be asked between pieces, and gives the same objects as they grow."""
 
 
-def all_together(documents: list[Document], context: "Context") -> Iterable[list[Document]]:
+def all_together(documents: list[Document], context: Context) -> Iterable[list[Document]]:
     return [documents]
 
 
@@ -39,9 +39,9 @@ class Store:
 
     tables: Callable[[Mapping[str, frozenset[str]]], Collection[str]]
     """Given each table's columns: the only tables that it may read, or none if the database is another program's."""
-    documents: Callable[["Database"], Iterable[Document]]
+    documents: Callable[[Database], Iterable[Document]]
     """One for each session, holding all that the reader needs in its records and hints."""
-    mark: Callable[["Database", str], object] | None = None
+    mark: Callable[[Database, str], object] | None = None
     """For a session's id: a value that is quick to get and changes as the session grows. It spares `watch` the rest."""
 
 
@@ -51,8 +51,8 @@ class Format:
     label: str
     recognises: Callable[[Json], bool]
     """Whether a record proves that its document is in this format."""
-    reader: Callable[["Context"], Reader]
-    groups: Callable[[list[Document], "Context"], Iterable[list[Document]]] = all_together
+    reader: Callable[[Context], Reader]
+    groups: Callable[[list[Document], Context], Iterable[list[Document]]] = all_together
     """Divides a unit's documents among readers. Copies of one session must go to the same one."""
     begins: Callable[[Json], bool] | None = None
     """Whether a record is the first of a log, as a header or a whole run is. Logs joined in one file are cut there."""
@@ -82,7 +82,7 @@ class Format:
 
 
 class _AtOnce:
-    def __init__(self, read: Read, context: "Context") -> None:
+    def __init__(self, read: Read, context: Context) -> None:
         self._read, self._context = read, context
         self._documents: list[Document] = []
 
@@ -93,6 +93,6 @@ class _AtOnce:
         return self._read(self._documents, self._context)
 
 
-def at_once(read: Read) -> Callable[["Context"], Reader]:
+def at_once(read: Read) -> Callable[[Context], Reader]:
     """A reader for a format whose records mean nothing until all are in, such as spans in any order."""
     return partial(_AtOnce, read)

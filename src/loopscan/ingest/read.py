@@ -56,7 +56,7 @@ class UnitReader:
         files = self._unit.files
         return self._digest.digest() if self._digest and not self.problems and all(f.piece for f in files) else b""
 
-    def open(self) -> "UnitReader":
+    def open(self) -> UnitReader:
         for file in self._unit.files:
             known, filed = len(self.problems), len(self.logs)
             try:
@@ -193,7 +193,7 @@ class UnitReader:
         if not stored.ids:
             self._pass_over(blob.source, "no agent log")
 
-    def _add_stored(self, stored: "StoredSessions", session: str) -> None:
+    def _add_stored(self, stored: StoredSessions, session: str) -> None:
         for format, document in stored.logs_of(session, self.problems):
             if self._digest:
                 if document.stored is None:
@@ -203,7 +203,7 @@ class UnitReader:
             self.logs.append((format, document))
 
 
-def stored_sessions(file: File, shared: Shared, problems: list[Problem]) -> "StoredSessions":
+def stored_sessions(file: File, shared: Shared, problems: list[Problem]) -> StoredSessions:
     from loopscan.ingest.databases import StoredSessions
 
     location, stored = shared.get(StoredSessions, ("", None))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any, Literal, get_args
 
 from loopscan.model.phrases import Phrases
@@ -60,12 +61,10 @@ class Harness:
     texts: Mapping[Topic, tuple[str, ...]] = field(default_factory=dict)
     """Patterns for its own messages, beyond the general ones."""
     remedies: Mapping[Advice, str] = field(default_factory=dict)
-    _phrases: dict[Topic, Phrases] = field(default_factory=dict, init=False, repr=False)
 
-    def says(self, topic: Topic) -> Phrases:
-        if (phrases := self._phrases.get(topic)) is None:
-            phrases = self._phrases[topic] = GENERAL[topic].plus(self.texts.get(topic, ()))
-        return phrases
+    @cached_property
+    def says(self) -> Callable[[Topic], Phrases]:
+        return cache(lambda topic: GENERAL[topic].plus(self.texts.get(topic, ())))
 
     def is_final(self, tool: str) -> bool:
         return tool in self.final_tools or tool in _COMMON_FINAL_TOOLS
@@ -74,7 +73,7 @@ class Harness:
         """Which budget an error text says ran out."""
         return next((kind for kind in get_args(BudgetKind) if self.says(kind).within(error)), None)
 
-    def knowing(self, others: Iterable["Harness"]) -> "Harness":
+    def knowing(self, others: Iterable[Harness]) -> Harness:
         """For a format that may carry any program's traffic. Tool names clash, so their effects do not carry over."""
         every = [self, *others]
         return Harness(

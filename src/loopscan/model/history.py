@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import TypeVar
 
 from msgspec.structs import replace
 from xxhash import xxh3_64
@@ -11,13 +10,11 @@ from xxhash import xxh3_64
 from loopscan.model.events import Event, Run, Session
 from loopscan.model.payloads import canonical, text_of
 
-E = TypeVar("E", bound=Event | Run)
-
 
 def since(session: Session, step: int) -> Session:
     """The same session without the events before this step. A run that began earlier keeps its prompt."""
 
-    def later(events: list[E]) -> list[E]:
+    def later[E: Event | Run](events: list[E]) -> list[E]:
         return events[bisect_left(events, step, key=attrgetter("step")) :]
 
     runs = session.runs[max(0, bisect_right(session.runs, step, key=attrgetter("step")) - 1) :]

@@ -109,7 +109,7 @@ def text_of(payload: Payload) -> str:
         return payload
     try:  # nearly all content is a string or one block of text
         text: str | tuple[_TextBlock] = _plain_text(payload)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return flatten(value_of(payload))
     return text if isinstance(text, str) else text[0].text
 

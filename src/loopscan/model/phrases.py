@@ -1,9 +1,23 @@
 """A set of phrases that is looked for in the head of a text."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import cast
+
+import re2
 
 HEAD = 600
+_LOOKAROUND = re.compile(r"\(\?<?[=!]")
+
+
+def sieve(*patterns: str) -> Callable[[bytes], list[int] | None]:
+    """Lists which of these a UTF-8 text holds, or gives None. RE2 does that many times faster than `re`."""
+    together = re2.Set.SearchSet()
+    for pattern in patterns:
+        together.Add(pattern)
+    together.Compile()
+    return cast(Callable[[bytes], list[int] | None], together.Match)
 
 
 class Phrases:
@@ -12,27 +26,32 @@ class Phrases:
     def __init__(self, *patterns: str, prefix: str = "") -> None:
         self._patterns, self._prefix = patterns, prefix
 
-    def plus(self, patterns: tuple[str, ...]) -> "Phrases":
+    def plus(self, patterns: tuple[str, ...]) -> Phrases:
         return Phrases(*self._patterns, *patterns, prefix=self._prefix) if patterns else self
 
     def opens(self, text: str) -> re.Match[str] | None:
-        return self._any_case.match(text, 0, HEAD)
+        return self._whole.match(text, 0, HEAD)
 
     def find(self, text: str) -> re.Match[str] | None:
-        return self._any_case.search(text, 0, HEAD)
+        return self._whole.search(text, 0, HEAD)
 
     def within(self, text: str) -> bool:
-        return self._lower_case.search(text[:HEAD].lower()) is not None
-
-    @property
-    def _source(self) -> str:
-        return f"{self._prefix}(?:{'|'.join(self._patterns) or '(?!)'})"
-
-    @cached_property
-    def _any_case(self) -> re.Pattern[str]:
-        return re.compile(self._source, re.IGNORECASE)
+        plain, looking_around = self._by_engine
+        if plain(text[:HEAD].rstrip("\n").encode("utf-8", "replace")):
+            return True
+        return looking_around is not None and looking_around.search(text, 0, HEAD) is not None
 
     @cached_property
-    def _lower_case(self) -> re.Pattern[str]:
-        """Searching lowered text is several times faster than ignoring case."""
-        return re.compile(re.sub(r"(?<!\\)[A-Z]", lambda letter: letter[0].lower(), self._source))
+    def _whole(self) -> re.Pattern[str]:
+        return re.compile(self._source(self._patterns or ["(?!)"]))
+
+    @cached_property
+    def _by_engine(self) -> tuple[Callable[[bytes], object], re.Pattern[str] | None]:
+        """RE2 has no lookaround, so the few patterns that need it are left to `re`."""
+        looking_around = list(filter(_LOOKAROUND.search, self._patterns))
+        plain = [pattern for pattern in self._patterns if pattern not in looking_around]
+        found = sieve(self._source(plain)) if plain else sieve()
+        return found, re.compile(self._source(looking_around)) if looking_around else None
+
+    def _source(self, patterns: Iterable[str]) -> str:
+        return f"(?i){self._prefix}(?:{'|'.join(patterns)})"

@@ -57,13 +57,14 @@ _WRAPPER = (
     r"|Error executing tool \S{1,80}: |An error occurred while running the tool\.(?: Please try again\.)?\s"
     r"|The arguments provided to the tool are invalid: |[\w.]{1,60}(?:Error|Exception): ){0,4}"
 )
+_APOSTROPHE = "['\N{RIGHT SINGLE QUOTATION MARK}]"
 TOOL_NAME = r"\\?['\"`]?([^\s'\"`\\,]{0,120}?)\\?['\"`]?"
 TOOL_NAME_END = r"(?=[.,;:]?(?:\s|$|[\"'<](?!\|)))"
 
 
 def _status(codes: str) -> str:
     """An HTTP status where one stands, and not any number."""
-    return rf"(?:^\W{{0,2}}|(?:error|status|code|http)\W{{1,6}})(?:{codes})\b(?![.,]\d)"
+    return rf"(?:^\W{{0,2}}|(?:error|status|code|http)\W{{1,6}})(?:{codes})(?:[^\w.,]|[.,]\D|[.,]?$)"
 
 
 GENERAL: dict[Topic, Phrases] = {
@@ -104,7 +105,7 @@ GENERAL: dict[Topic, Phrases] = {
         r"InputValidationError",
         r"Error validating",
         r"missing (?:\d{1,2} )?required",
-        r" required(?:(?<=is required)|(?<=are required)|\W{0,9}$)",
+        r"(?:is|are) required| required\W{0,9}$",
         r"requires an? \w",
         r"required (?:property|parameter|argument|field)",
         r"invalid[ _](?:json|arguments?|input|param|tool_params)",
@@ -154,14 +155,15 @@ GENERAL: dict[Topic, Phrases] = {
     "agent-prompt": Phrases(),
     "quiet-answer": Phrases(),
     "promise": Phrases(
-        r"\b(?:I(?: will|['\u2019]ll| am going to|['\u2019]m going to| am about to)|let me) "
+        rf"\b(?:I(?: will|{_APOSTROPHE}ll| am going to|{_APOSTROPHE}m going to| am about to)|let me) "
         r"(?!know|remember|keep|wait|be\b|stay|stand|leave|not\b|never|make a note|bear)",
         r"^\w{2,20}ing\b.{0,80}\b(?:now|right away)\W{0,3}$",
         r"让我|我现在就?|我来|我马上",
     ),
     "gives-up": Phrases(
-        r"\bI(?: have| am|['\u2019]ve|['\u2019]m| was)?(?: been| still)? "
-        r"(?:could ?n[o'\u2019]t|can ?n?[o'\u2019]t|unable|not able|wasn['\u2019]t able|failed to|stuck|give up)",
+        rf"\bI(?: have| am|{_APOSTROPHE}ve|{_APOSTROPHE}m| was)?(?: been| still)? "
+        rf"(?:(?:could ?n|can ?n?)(?:o|{_APOSTROPHE})t|unable|not able|wasn{_APOSTROPHE}t able"
+        r"|failed to|stuck|give up)",
         r"^\W{0,3}(?:unable to|could not|failed to)",
     ),
     "tool-answer": Phrases(
@@ -287,7 +289,7 @@ REQUESTED_TOKENS = (
 )
 """How an overflow error divides the request between the prompt and the room for the reply."""
 
-NOT_FOUND = Phrases(r"not found", r"no (?:such|results?|match)", r"does not exist", r"404\b(?<!\w404)")
+NOT_FOUND = Phrases(r"not found", r"no (?:such|results?|match)", r"does not exist", r"\b404\b")
 ACKNOWLEDGEMENT = Phrases(
     r"$",
     r"no output",
@@ -295,7 +297,7 @@ ACKNOWLEDGEMENT = Phrases(
     r"status\W{1,5}(?:ok|success)",
     prefix=r"\W{0,9}",
 )
-WRAPPED_ERROR = Phrases(r"error(?:(?<=iserror)\W{1,4}true|(?<=\"error)s?\\*\":\s?[\\\"{\[][\\\"{\[\s]{0,20}\w)")
+WRAPPED_ERROR = Phrases(r"isError\W{1,4}true", r"\"errors?\\*\":\s?[\\\"{\[][\\\"{\[\s]{0,20}\w")
 """In JSON, also inside a string, as MCP clients often log a result."""
 HTTP_ERROR = WRAPPED_ERROR.plus((r"HTTP/[\d.]{1,3} [45]\d\d", r"\"(?:status|code|status_?code)\":\s?[45]\d\d\b"))
 EMPTY_RESULT = Phrases(r"\":\s?\[\]", r"\bno (?:results?|match|files)", r"nothing found")

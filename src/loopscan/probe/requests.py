@@ -19,7 +19,7 @@ class Dialect:
     needs_reasoning: bool
 
     @classmethod
-    def guessed(cls, api: Api, model: str, cap: int) -> "Dialect":
+    def guessed(cls, api: Api, model: str, cap: int) -> Dialect:
         is_strict = api == "chat" and any(family in model.lower() for family in ("kimi", "deepseek"))
         return cls(cap, "max_tokens" if api == "chat" else "max_output_tokens", is_strict)
 

@@ -111,7 +111,7 @@ class Redactor:
 
         return compiled(PLACEHOLDER).sub(renumbered, text)
 
-    def absorb(self, other: "Redactor") -> dict[str, str]:
+    def absorb(self, other: Redactor) -> dict[str, str]:
         """Take over another redactor's secrets. Returns those of its placeholders that change."""
         pairs = (
             (other._placeholder(kind, digest), self._placeholder(kind, digest)) for digest, kind in other.kinds.items()

@@ -98,7 +98,7 @@ def _json_within(text: str) -> Iterator[object]:
         try:
             value, at = json.JSONDecoder().raw_decode(text, opening.start())
             yield value
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             at, failures = opening.end(), failures + 1
 
 

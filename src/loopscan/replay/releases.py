@@ -54,7 +54,7 @@ class GuardSettings(Struct, frozen=True):
     polls: bool = True
     ping_pong: bool = True
 
-    def as_honoured_by(self, version: Version) -> "GuardSettings":
+    def as_honoured_by(self, version: Version) -> GuardSettings:
         if version >= FIXED_THRESHOLDS:
             return GuardSettings(self.enabled)
         critical = max(self.critical, self.warning + 1)

@@ -26,7 +26,7 @@ MEASURES = {
 _GROUPS = 5
 
 
-def verdict(comparison: "Comparison") -> str:
+def verdict(comparison: Comparison) -> str:
     change, decider, lost = comparison.change, comparison.decided_by, comparison.rates["provider_errors"]
     if decider == "length":
         length = comparison.length
@@ -52,7 +52,7 @@ def verdict(comparison: "Comparison") -> str:
     return sentence if comparison.complete else f"{sentence} Part of the input could not be read."
 
 
-def figures(comparison: "Comparison") -> list[tuple[str, str, str, str]]:
+def figures(comparison: Comparison) -> list[tuple[str, str, str, str]]:
     """A caption, the figure before and after, and the result of its test."""
     before, after, length = comparison.before.tables.totals, comparison.after.tables.totals, comparison.length
     both = before, after
@@ -75,7 +75,7 @@ def figures(comparison: "Comparison") -> list[tuple[str, str, str, str]]:
     return [(caption, old, new, test) for caption, old, new, test in rows]
 
 
-def sheets(comparison: "Comparison", everything: bool) -> Iterator[Sheet]:
+def sheets(comparison: Comparison, everything: bool) -> Iterator[Sheet]:
     lines = [Line(caption, rest) for caption, *rest in figures(comparison)]
     yield Sheet("Figures, with 95% intervals", ("", "Before", "After", "Change"), lines)
     for key, title in ("new", "New incidents"), ("gone", "Incidents that are gone"), ("both", "Incidents in both"):
@@ -84,7 +84,7 @@ def sheets(comparison: "Comparison", everything: bool) -> Iterator[Sheet]:
         yield Sheet(title, ("Incident", "Before", "After"), shown, len(pairs) - len(shown))
 
 
-def remarks(comparison: "Comparison") -> list[str]:
+def remarks(comparison: Comparison) -> list[str]:
     """What each side leaves out."""
     lines = []
     for name, side in ("Before", comparison.before), ("After", comparison.after):
@@ -95,7 +95,7 @@ def remarks(comparison: "Comparison") -> list[str]:
     return lines
 
 
-def as_data(comparison: "Comparison") -> Json:
+def as_data(comparison: Comparison) -> Json:
     sides = {
         name: {
             "complete": side.results.complete,
@@ -137,11 +137,11 @@ def _size(row: Json | None) -> str:
     )
 
 
-def _rate(rate: "Rate") -> str:
+def _rate(rate: Rate) -> str:
     return f"{rate.rate:.1%} ({phrases.interval(rate.low, rate.high)})"
 
 
-def _test(result: "Difference | Length") -> str:
+def _test(result: Difference | Length) -> str:
     return _p(result.p_value) if result.change == "same" else f"{result.change}, {_p(result.p_value)}"
 
 

@@ -56,7 +56,7 @@ def make_part(sessions: Iterable[Session], level: Redaction, folder: Path | None
         return file.getvalue() if isinstance(file, BytesIO) else Path(file.name), count, redactor.kinds
 
 
-def joined(parts: list[Part]) -> "pl.LazyFrame":
+def joined(parts: list[Part]) -> pl.LazyFrame:
     """Equal secrets get equal placeholders, whichever parts they are in."""
     import polars as pl
 
@@ -74,7 +74,7 @@ def joined(parts: list[Part]) -> "pl.LazyFrame":
     return pl.concat(whole).cast({"time": pl.Datetime("ms", "UTC")})
 
 
-def write(events: "pl.LazyFrame", path: Path, ending: str) -> None:
+def write(events: pl.LazyFrame, path: Path, ending: str) -> None:
     import polars as pl
 
     if ending == ".parquet":

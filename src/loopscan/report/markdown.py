@@ -29,7 +29,7 @@ _REMEDIES = 5
 _PLAIN_WORD = re.compile(r"\(?(?:[A-Za-z]+(?:'s)?|~?\$?\d[\d,.]*[%MB]?\+?|\.\.\.|·)[,;:.)]*")
 
 
-def as_markdown(results: Results, tables: "Tables | None") -> str:
+def as_markdown(results: Results, tables: Tables | None) -> str:
     if not results.by_session:
         return _signed(["**No session could be read.**"], results)
     stories = worst_stories(results)
@@ -44,7 +44,7 @@ def as_markdown(results: Results, tables: "Tables | None") -> str:
     return _signed([*parts, "" if results.complete else f"**{incomplete(results)}**"], results)
 
 
-def comparison_as_markdown(comparison: "Comparison") -> str:
+def comparison_as_markdown(comparison: Comparison) -> str:
     parts = [f"# {compared.verdict(comparison)}", *map(_table, compared.sheets(comparison, everything=False))]
     remarks = "\n".join(f"- {_prose(remark)}" for remark in compared.remarks(comparison))
     return _signed([*parts, remarks], comparison.after.results)
@@ -113,7 +113,7 @@ def ticket(summary: SessionSummary, finding: Finding, stops: list[Finding], in_b
     return "\n".join(lines)
 
 
-def _archive(results: Results, tables: "Tables") -> list[str]:
+def _archive(results: Results, tables: Tables) -> list[str]:
     sheets = Sheets(results, tables, shorten=_file_name).usual()
     totals = tables.totals
     return [f"# {headline(results, totals)}", _list(overview(results, totals)), *map(_table, sheets), _code(LEGEND)]

@@ -26,7 +26,9 @@ def print_sheet(sheet: Sheet, console: Console) -> None:
 
     def row(name: Text, figures: Sequence[str], style: str = "") -> Text:
         name.truncate(name_width, pad=True)
-        return Text.assemble(name, *map(str.rjust, figures, (gap + width for width in widths)), style=style)
+        return Text.assemble(
+            name, *map(str.rjust, figures, (gap + width for width in widths), strict=False), style=style
+        )
 
     def wrapped(text: str, style: str, width: int) -> list[Text]:
         whole = Text(text, style)

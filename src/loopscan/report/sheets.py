@@ -44,7 +44,7 @@ class Audit(NamedTuple):
     """Left off each path."""
 
 
-def tabulate(results: Results, tables: "Tables", keys: Sequence["Key"], everything: bool) -> Audit:
+def tabulate(results: Results, tables: Tables, keys: Sequence[Key], everything: bool) -> Audit:
     """With `keys`, only the tables by those, in full."""
     sheets = Sheets(results, tables, everything or bool(keys))
     if keys:
@@ -55,7 +55,7 @@ def tabulate(results: Results, tables: "Tables", keys: Sequence["Key"], everythi
 
 class Sheets:
     def __init__(
-        self, results: Results, tables: "Tables", everything: bool = False, shorten: Callable[[str], str] | None = None
+        self, results: Results, tables: Tables, everything: bool = False, shorten: Callable[[str], str] | None = None
     ) -> None:
         self._results, self._tables, self._everything = results, tables, everything
         self._sources = [result.summary.source for result in results.by_session]
@@ -80,14 +80,14 @@ class Sheets:
         if totals["unpriced_tokens"]:
             yield self._unpriced()
 
-    def by(self, key: "Key") -> Iterator[Sheet]:
+    def by(self, key: Key) -> Iterator[Sheet]:
         if key == "tool" or key == "kind":
             yield self._waste(key)
         else:
             yield self._incidents(key, rows := self._rows_by(key))
             yield self._spending(key, rows)
 
-    def _rows_by(self, key: "Key") -> list[Json]:
+    def _rows_by(self, key: Key) -> list[Json]:
         """The latest day comes first, and folders lose the start that they share."""
         rows = self._tables.by(key).to_dicts()
         for row in rows if key == "folder" else ():
@@ -121,14 +121,14 @@ class Sheets:
         figures = f"{row['wasted_calls']:,}", phrases.wasted_tokens(row), phrases.wasted(row)
         return Line(name, figures, notes, "critical" if row["critical"] else "warning")
 
-    def _waste(self, key: "Key") -> Sheet:
+    def _waste(self, key: Key) -> Sheet:
         lines = [
             Line(row[key], [*(f"{row[n]:,}" for n in ("incidents", "sessions", "wasted_calls")), phrases.wasted(row)])
             for row in self._rows_by(key)
         ]
         return self._sheet(f"By {key}", (key.title(), "Incidents", "Sessions", "Wasted calls", "Wasted"), lines, _ROWS)
 
-    def _incidents(self, key: "Key", rows: list[Json]) -> Sheet:
+    def _incidents(self, key: Key, rows: list[Json]) -> Sheet:
         lines = []
         for row in rows:
             rate = f"{row['loop_rate']:.1%}", phrases.interval(row["loop_rate_low"], row["loop_rate_high"])
@@ -138,7 +138,7 @@ class Sheets:
         columns = key.title(), "Runs", "Runs that\nloop", "95%\ninterval", "Loops", "Budget\nstops", "Provider\nerrors"
         return self._sheet(f"By {key}", (*columns, "Other", "Wasted"), lines, _DAYS if key == "day" else _ROWS)
 
-    def _spending(self, key: "Key", rows: list[Json]) -> Sheet:
+    def _spending(self, key: Key, rows: list[Json]) -> Sheet:
         lines = []
         for row in rows if key == "day" else sorted(rows, key=lambda row: -row["spent_weight"]):
             split = ["-" if row[name] is None else dollars(row[name]) for name in SPLIT]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from msgspec import msgpack
 from xxhash import xxh3_128_hexdigest
@@ -12,10 +11,8 @@ from loopscan.errors import LoopscanError
 from loopscan.scan.cache import cache_folder
 from loopscan.scan.sealed import SealedFile
 
-T = TypeVar("T")
 
-
-def remembered(paths: list[str], inputs: object, type: type[T], compute: Callable[[], T]) -> T:
+def remembered[T](paths: list[str], inputs: object, type: type[T], compute: Callable[[], T]) -> T:
     """`inputs` must hold all that `compute` depends on. Each set of paths keeps its last result."""
     name = xxh3_128_hexdigest(msgpack.encode([os.fsencode(each) for each in (os.getcwd(), *paths)]))
     file = SealedFile(cache_folder() / f"{name}.memo.audit", inputs)

@@ -1,12 +1,9 @@
 """Inputs that share a link hold parts or copies of one session."""
 
 from collections.abc import Hashable, Iterable
-from typing import Generic, TypeVar
-
-T = TypeVar("T", bound=Hashable)
 
 
-class Relatives(Generic[T]):
+class Relatives[T: Hashable]:
     def __init__(self) -> None:
         self._first_with: dict[Hashable, T] = {}
         self._groups: dict[T, list[T]] = {}

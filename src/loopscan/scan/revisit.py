@@ -4,7 +4,6 @@ import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -18,8 +17,7 @@ from loopscan.redact.redactor import Redactor
 from loopscan.scan.shard import collector_paused
 from loopscan.scan.workers import Work, Workers
 
-R = TypeVar("R")
-Visit = Callable[[Session, SessionResult, Unit], R]
+type Visit[R] = Callable[[Session, SessionResult, Unit], R]
 _Wanted = tuple[Unit, list[SessionResult]]
 
 
@@ -28,12 +26,12 @@ def revisit(results: Sequence[SessionResult], units: list[Unit]) -> Iterator[tup
     return ((session, result) for session, result, _ in _sessions(_by_unit(results, units)))
 
 
-def revisit_all(visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers) -> list[R]:
+def revisit_all[R](visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers) -> list[R]:
     """The same in parallel. `visit` must be picklable."""
     return _in_parallel(partial(_visit_each, visit=visit), _by_unit(results, units), workers, 1)
 
 
-def revisit_in_parts(
+def revisit_in_parts[R](
     visit: Callable[[Iterable[Session]], R],
     results: Sequence[SessionResult],
     units: list[Unit],
@@ -44,7 +42,7 @@ def revisit_in_parts(
     return _in_parallel(partial(_visit_together, visit=visit), _by_unit(results, units), workers, effort)
 
 
-def _in_parallel(work: Work[_Wanted, list[R]], wanted: list[_Wanted], workers: Workers, effort: int) -> list[R]:
+def _in_parallel[R](work: Work[_Wanted, list[R]], wanted: list[_Wanted], workers: Workers, effort: int) -> list[R]:
     units = [unit for unit, _ in wanted]
     answers = dict(workers.run(work, wanted, [unit.size * effort for unit in units], share_a_database(units)))
     for index, (unit, _) in enumerate(wanted):
@@ -111,14 +109,14 @@ def _is_masked(id: str) -> bool:
     return Redactor().name(id) != id
 
 
-def _visit_each(shard: list[_Wanted], visit: Visit[R]) -> list[list[R]]:
+def _visit_each[R](shard: list[_Wanted], visit: Visit[R]) -> list[list[R]]:
     with collector_paused():
         answers = [visit(*each) for each in _sessions(shard)]
         gc.collect(0)  # rendering a template leaves cycles
     return [answers, *([] for _ in shard[1:])]
 
 
-def _visit_together(shard: list[_Wanted], visit: Callable[[Iterable[Session]], R]) -> list[list[R]]:
+def _visit_together[R](shard: list[_Wanted], visit: Callable[[Iterable[Session]], R]) -> list[list[R]]:
     with collector_paused():
         answer = visit(session for session, _, _ in _sessions(shard))
     return [[answer], *([] for _ in shard[1:])]

@@ -3,15 +3,12 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import msgpack
 from xxhash import xxh3_128_digest
 
 from loopscan.model.payloads import Buffer
 from loopscan.outputs import replacing
-
-T = TypeVar("T")
 
 
 def code_state() -> list[tuple[str, int, int]]:
@@ -27,7 +24,7 @@ class SealedFile:
         self.path = path
         self._version = xxh3_128_digest(msgpack.encode(inputs)) + repr(code_state()).encode(errors="replace")
 
-    def read(self, type: type[T]) -> T | None:
+    def read[T](self, type: type[T]) -> T | None:
         with suppress(OSError, ValueError):
             data = memoryview(self.path.read_bytes())
             if data[:16] == self._checksum(data[16:]):

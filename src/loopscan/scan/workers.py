@@ -10,14 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 from loopscan.errors import LoopscanError, missing_extra
 
-T = TypeVar("T")
-R = TypeVar("R")
-Work = Callable[[list[T]], list[R]]
-Done = Iterator[tuple[list[int], list[R] | None]]
+type Work[T, R] = Callable[[list[T]], list[R]]
+type Done[R] = Iterator[tuple[list[int], list[R] | None]]
 
 _LEAST_SHARD_BYTES, _SHARD_BYTES = 1 << 18, 32 << 20
 _FILE_COST = 30_000
@@ -51,7 +49,7 @@ class Workers:
     meanwhile: Callable[[], None] = lambda: None
     """Called once the workers are busy, for slow imports that the caller needs afterwards."""
 
-    def run(
+    def run[T, R](
         self, work: Work[T, R], items: Sequence[T], sizes: Sequence[int], few_shards: bool = False
     ) -> Iterator[tuple[int, R]]:
         """Each item's index and result, as they come in. An item that kills its worker gives none.
@@ -94,7 +92,7 @@ def _shards(costs: list[int], jobs: int, least: int) -> list[list[int]]:
     return [shard for _, shard in sorted(zip(sizes, shards, strict=True), reverse=True)]
 
 
-def _in_place(work: Work[T, R], items: Sequence[T], shards: list[list[int]]) -> Done[R]:
+def _in_place[T, R](work: Work[T, R], items: Sequence[T], shards: list[list[int]]) -> Done[R]:
     return ((shard, work([items[i] for i in shard])) for shard in shards)
 
 
@@ -102,7 +100,7 @@ _inherited: Sequence[Any] = ()
 """In a worker process: all the items of its pool."""
 
 
-def _work_on_inherited(work: Work[Any, R], shard: list[int]) -> list[R]:
+def _work_on_inherited[R](work: Work[Any, R], shard: list[int]) -> list[R]:
     return work([_inherited[index] for index in shard])
 
 
@@ -133,7 +131,7 @@ def _pool(jobs: int, items: Sequence[Any]) -> tuple[Any, bool]:
     return loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=((), os.getpid())), False
 
 
-def _in_processes(
+def _in_processes[T, R](
     work: Work[T, R], items: Sequence[T], shards: list[list[int]], jobs: int, meanwhile: Callable[[], None]
 ) -> Done[R]:
     import multiprocessing
@@ -143,7 +141,7 @@ def _in_processes(
     others = set(multiprocessing.active_children())
     try:
         pool, inherited = _pool(jobs, items)
-    except (OSError, NotImplementedError):  # some sandboxes have no semaphores
+    except OSError, NotImplementedError:  # some sandboxes have no semaphores
         yield from _in_place(work, items, shards)
         return
     lost: list[list[int]] = []
@@ -182,7 +180,7 @@ def _in_processes(
         yield from _in_processes(work, items, lost, 1, lambda: None)
 
 
-def _on_cluster(work: Work[T, R], items: Sequence[T], shards: list[list[int]], address: str) -> Done[R]:
+def _on_cluster[T, R](work: Work[T, R], items: Sequence[T], shards: list[list[int]], address: str) -> Done[R]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:

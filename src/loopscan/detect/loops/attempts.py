@@ -2,12 +2,13 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 from loopscan.detect.effects import COMMAND_FIELDS, dispatched, effect_of, shell_command
-from loopscan.detect.loops.noise import digest, words_in
+from loopscan.detect.loops.noise import digest, utf8, words_in
 from loopscan.detect.shell import without_plumbing
 from loopscan.model.harness import Effect, Harness
 from loopscan.model.payloads import canonical, obj
@@ -32,12 +33,19 @@ class Attempt(Struct, gc=False, array_like=True):
     tool: int
     key: int
     """Equal for calls that differ only in spelling or captions. Zero if the log has no arguments."""
-    words: frozenset[int]
     target: frozenset[int]
     """The parts of the path, address or id that it is aimed at."""
     effect: Effect
     is_command: bool
     pauses: bool
+    wording: str | frozenset[int]
+    """Text until its words are asked for, which they seldom are."""
+
+    @property
+    def words(self) -> frozenset[int]:
+        if isinstance(text := self.wording, str):
+            text = self.wording = words_in(utf8(without_plumbing(text) if self.is_command else text))
+        return text
 
 
 def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) -> Attempt:
@@ -62,12 +70,17 @@ def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) 
     return Attempt(
         digest(name),
         0 if arguments is None else digest(f"{name}\0{text}"),
-        words_in(without_plumbing(head) if command else head),
-        frozenset(digest(part) for part in target[:_LONGEST_TARGET].split("/") if part.strip(".")),
+        _parts_of(target[:_LONGEST_TARGET]),
         effect,
         command is not None,
         effect == "wait" or (effect != "change" and _SLEEP.search(head) is not None),
+        head,
     )
+
+
+@lru_cache(maxsize=256)
+def _parts_of(target: str) -> frozenset[int]:
+    return frozenset([digest(part) for part in target.split("/") if part.strip(".")])
 
 
 def is_among(name: str, patterns: tuple[str, ...]) -> bool:

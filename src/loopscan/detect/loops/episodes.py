@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from loopscan.detect.loops.engine import LOOP, LoopEngine
-from loopscan.detect.loops.noise import digest, without_numbers
+from loopscan.detect.loops.noise import ends_of, without_numbers
 from loopscan.detect.loops.steps import Step, step_of
 from loopscan.detect.loops.weights import FITTED, Weights
 from loopscan.detect.triggers import author_of, trigger_of
@@ -36,7 +36,7 @@ class EpisodeTracker:
         self.steps: list[Step] = []
         self._loops: list[Episode] = []
         self._in_loops: set[int] = set()
-        self._nudges: set[int] = set()
+        self._nudges: set[bytes] = set()
 
     def feed(self, event: Run | Call | Marker) -> None:
         """A call is fed once it has its result, or will get none."""
@@ -96,7 +96,7 @@ class EpisodeTracker:
     def _is_news(self, nudge: Marker) -> bool:
         """Frameworks too speak as the user in mid-run, and say the same each time."""
         known = len(self._nudges)
-        self._nudges.add(digest(without_numbers(text_of(nudge.text))))
+        self._nudges.add(without_numbers(ends_of(text_of(nudge.text))))
         return len(self._nudges) > known
 
     def _series(self, step: Step, taken: set[int]) -> list[int]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from loopscan.detect.effects import action_of, shell_command
 from loopscan.detect.loops.attempts import Attempt
-from loopscan.detect.loops.noise import fingerprint, steady, without_notes, without_numbers, words_in
+from loopscan.detect.loops.noise import ends_of, fingerprint, steady, utf8, without_notes, without_numbers, words_in
 from loopscan.detect.verdict import Verdict
 from loopscan.model import wording
 from loopscan.model.events import Call
@@ -47,10 +47,20 @@ class Outcome(Struct, gc=False, array_like=True):
     answer: Answer
     key: int
     """Equal for results that differ only in noise."""
-    words: frozenset[int]
     failed: bool
+    wording: bytes | frozenset[int] = frozenset()
+    """Masked text until its words are asked for."""
+    tool: str = ""
     launched: bool = False
     forced: bool = False
+
+    @property
+    def words(self) -> frozenset[int]:
+        """Without those of the tool's name."""
+        if isinstance(text := self.wording, bytes):
+            text = self.wording = words_in(text) - words_in(utf8(self.tool))
+            self.tool = ""
+        return text
 
 
 def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness) -> Outcome:
@@ -58,10 +68,11 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
     forced = turn.offer is not None and turn.offer.forced == call.name
     answer = _answer(call, attempt, verdict, text, harness)
     if harness.is_final(call.name) and answer not in FAILURES and verdict != "not-run":
-        return Outcome("final", 0, frozenset(), False)
+        return Outcome("final", 0, False)
     if turn.stop == "length" and attempt.target and answer == "receipt":  # cut off, though the tool took what was left
-        return Outcome("malformed", sum(attempt.target) % 2**64, frozenset(), True)
-    masked = without_numbers(text) if answer in FAILURES or _is_self_report(call, harness) else steady(text)
+        return Outcome("malformed", sum(attempt.target) % 2**64, True)
+    ends = ends_of(text)
+    masked = without_numbers(ends) if answer in FAILURES or _is_self_report(call, harness) else steady(ends)
     if answer == "waiting" and forced:
         answer = "brief"
     elif answer in ("brief", "receipt", "content") and not forced and _is_reading(call, attempt, answer, masked):
@@ -69,9 +80,10 @@ def outcome_of(call: Call, attempt: Attempt, verdict: Verdict, harness: Harness)
     found_nothing = answer == "miss" and attempt.effect == "read"
     return Outcome(
         answer,
-        fingerprint(masked, text) ^ (0 if found_nothing else (call.exit_code or 0) % 256),
-        words_in(masked) - words_in(call.name),
+        fingerprint(text, ends, masked) ^ (0 if found_nothing else (call.exit_code or 0) % 256),
         verdict == "failed" or answer in FAILURES,
+        masked,
+        call.name,
         call.status == "running" and attempt.effect in ("run", "change"),
         forced,
     )
@@ -139,11 +151,11 @@ def _is_empty(text: str) -> bool:
     return _NOTHING.fullmatch(text) is not None
 
 
-def _is_reading(call: Call, attempt: Attempt, answer: Answer, masked: str) -> bool:
+def _is_reading(call: Call, attempt: Attempt, answer: Answer, masked: bytes) -> bool:
     """A key press or a scroll too moves one step further each time, whatever it answers."""
-    if masked.strip('"Z') == "#":
+    if masked.strip(b'"Z') == b"#":
         return True
     arguments: Any = call.decoded_arguments()
-    if attempt.is_command and attempt.effect != "change" and "#" in masked:
+    if attempt.is_command and attempt.effect != "change" and b"#" in masked:
         return _MEASURING.search(shell_command(arguments) or "", 0, 2000) is not None
     return answer != "content" and _STEPPING.search(f"{call.name[:100]} {action_of(arguments)}".lower()) is not None

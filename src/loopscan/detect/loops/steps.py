@@ -88,20 +88,21 @@ class Step(Struct, array_like=True):
         outcome = self.outcome
         return outcome.launched or (outcome.answer == "receipt" and self.attempt.effect == "send")
 
-    def resembles(self, other: "Step") -> bool:
+    def resembles(self, other: Step) -> bool:
         """Whether the two are worth a closer look."""
         if self.spelling == other.spelling or self.verdict == other.verdict == "failed":
             return True
         return self.shape == other.shape and abs(self.size - other.size) <= _SIZE_LEEWAY
 
-    def learn_from(self, earlier: "Step") -> None:
+    def learn_from(self, earlier: Step) -> None:
         """Most steps of a loop are copies to the letter, which need not be looked at again."""
         if self.source and earlier.source and _as_logged(self.source[0]) == _as_logged(earlier.source[0]):
             self.known_attempt, self.known_outcome = earlier.attempt, earlier.outcome
 
-    def settled(self) -> "Step":
+    def settled(self) -> Step:
         """Leaves only hashes and numbers, and no log text, so that the step can be kept and saved."""
         self.known_outcome, self.known_time, self.source = self.outcome, self.time, None
+        self.attempt.wording, self.outcome.wording = self.attempt.words, self.outcome.words
         return self
 
 

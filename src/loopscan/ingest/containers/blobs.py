@@ -1,6 +1,5 @@
 """Named bytes, and whatever is packed inside them."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -17,11 +16,10 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 _ZIP, _ZSTD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
 _COMPRESSORS = {
     b"\x1f\x8b": "gzip",
-    _ZSTD: "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    _ZSTD: "compression.zstd",
     b"\xfd7zXZ\0": "lzma",
     b"BZh": "bz2",
 }
-_ZIPFILE = "zipfile" if sys.version_info >= (3, 14) else "backports.zstd.zipfile"  # members may be in zstd
 _PACKERS = _ZIP, *_COMPRESSORS
 _CHUNK = 1 << 20
 _TAR_BLOCK, _TAR_TYPE = 512, 156
@@ -143,7 +141,7 @@ def _members(data: Data, stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], 
     if module := next((name for magic, name in _COMPRESSORS.items() if start.startswith(magic)), None):
         yield "", partial(_module(module).open, stream)
     elif start.startswith(_ZIP):
-        with _module(_ZIPFILE).ZipFile(stream) as archive:
+        with _module("zipfile").ZipFile(stream) as archive:
             yield from (
                 (each.filename, partial(archive.open, each)) for each in archive.infolist() if not each.is_dir()
             )

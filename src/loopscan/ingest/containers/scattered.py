@@ -68,6 +68,6 @@ class Scattered:
                 is_cut = "\n" not in part[error.pos :].rstrip()
                 if not is_cut or len(part) < size:
                     return None
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 return None
             size *= 4

@@ -30,7 +30,7 @@ def as_json_lines(data: bytes) -> bytes:
         raise Unreadable(f"unreadable table ({type(error).__name__})") from None  # its text could quote the log
 
 
-def json_lines_of(frame: "pl.DataFrame") -> bytes:
+def json_lines_of(frame: pl.DataFrame) -> bytes:
     import polars as pl
 
     frame.drop(pl.selectors.binary(), pl.selectors.object()).write_ndjson(lines := io.BytesIO())

@@ -94,7 +94,7 @@ def read_structured(blob: Blob, problems: list[Problem]) -> Document | None:
         if is_array:
             return of_items(source, [memoryview(each) for each in _ELEMENTS.decode(whole)], len(data), problems)
         value: list[tuple[int, Buffer]] = [(line, memoryview(_WHOLE.decode(whole)))]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return Document(Origin(source), value.copy, len(data), problems)
 
@@ -103,7 +103,7 @@ def _har_entries(whole: memoryview) -> list[Buffer]:
     """Each is a record, so that findings can name it and the file is never parsed whole."""
     try:
         return [memoryview(entry) for entry in msgspec.json.decode(whole, type=_Har).log.entries]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
 
 

@@ -13,7 +13,7 @@ _BUFFER_BYTES = 1 << 18
 
 
 class Window:
-    def __init__(self, file: IO[bytes], start: int, size: int, whole: "Window | None" = None) -> None:
+    def __init__(self, file: IO[bytes], start: int, size: int, whole: Window | None = None) -> None:
         self._file, self._start, self._size, self._whole = file, start, size, whole
         if whole is None:
             weakref.finalize(self, file.close)
@@ -29,7 +29,7 @@ class Window:
             raise Unreadable("the file was cut short while it was being read")
         return data
 
-    def part(self, start: int, size: int) -> "Window":
+    def part(self, start: int, size: int) -> Window:
         return Window(self._file, self._start + start, size, self)
 
 

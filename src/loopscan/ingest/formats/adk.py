@@ -92,13 +92,13 @@ def _tables(columns: Mapping[str, frozenset[str]]) -> Collection[str]:
     return ["events"] if {"app_name", "user_id", "session_id", "invocation_id"} <= columns.get("events", set()) else []
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     sessions = list(database.select("events", "app_name user_id session_id", "GROUP BY 1, 2, 3"))
     for session in sessions:
         yield database.document(session[2], partial(_records, database, session))
 
 
-def _records(database: "Database", session: tuple[Any, ...]) -> Records:
+def _records(database: Database, session: tuple[Any, ...]) -> Records:
     """The first schema has a column for each field. Its `actions` is a pickle, which is never opened."""
     where = "WHERE app_name = ? AND user_id = ? AND session_id = ? ORDER BY timestamp, rowid"
     for at, (data, *cells) in enumerate(database.select("events", f"event_data {_COLUMNS}", where, *session), 1):

@@ -172,7 +172,7 @@ def _tables(columns: Mapping[str, frozenset[str]]) -> tuple[str, ...]:
     return ("sessions", "messages") if is_ours else ()
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     sessions = {row[0]: row for row in database.select("sessions", " ".join(_SESSION))}
     for (id,) in list(database.select("messages", "session_id", "GROUP BY session_id")):
         document = database.document(id, partial(_messages, database, id))
@@ -180,7 +180,7 @@ def _documents(database: "Database") -> Iterator[Document]:
         yield document
 
 
-def _messages(database: "Database", session: Any) -> Records:
+def _messages(database: Database, session: Any) -> Records:
     columns = "id role created_timestamp content_json metadata_json"
     for id, role, created, *json in database.select("messages", columns, "WHERE session_id = ? ORDER BY id", session):
         fields = (canonical(str(role)), canonical(stamp_of(created)), *(as_bytes(each or None) for each in json))

@@ -117,6 +117,6 @@ def inclusive_usage(used: Json) -> Usage | None:
     return Usage(tokens[0], tokens[1], tokens[2], tokens[3], amount(used.get("cost"))) if any(tokens) else None
 
 
-def last_message_row(database: "Database", session: str) -> object:
+def last_message_row(database: Database, session: str) -> object:
     """A store's mark, where messages are only added, to a table of that name."""
     return list(database.select("messages", "id", "WHERE session_id = ? ORDER BY id DESC LIMIT 1", session))

@@ -16,7 +16,7 @@ class _Node(NamedTuple):
     start: int
     """Of its key, if it has one."""
     end: int
-    children: dict[str | int, "_Node"]
+    children: dict[str | int, _Node]
     commas: list[int]
 
 

@@ -59,7 +59,7 @@ def _restored(path: Path) -> State | None:
     try:
         with path.open("rb") as file:
             return msgpack.decode(file.read(_MOST_BYTES), type=State)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _GROUPS = 200
 
 
-def render_comparison(comparison: "Comparison") -> str:
+def render_comparison(comparison: Comparison) -> str:
     rates = {
         MEASURES[name]: difference
         for name, difference in comparison.rates.items()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _INDEX, _PLOTLY, _PAGES = "index.html", "plotly.min.js", "sessions"
 
 
-def write_dashboard(folder: Path, results: Results, frames: "Frames", units: list[Unit], workers: Workers) -> Path:
+def write_dashboard(folder: Path, results: Results, frames: Frames, units: list[Unit], workers: Workers) -> Path:
     """Returns the path of the index, which is written last."""
     from loopscan.report.html.dashboard_index import render_index  # the workers need no Polars
 

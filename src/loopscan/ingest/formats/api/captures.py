@@ -57,7 +57,7 @@ def _frames(text: str) -> Iterator[Json]:
     for frame in pattern(r"(?s):(?:event|exception)-type\x07\x00.(\w{1,60})[^{]{0,200}").finditer(text):
         try:
             payload = obj(json.JSONDecoder().raw_decode(text, frame.end())[0])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return
         # InvokeModel passes on the model's own events.
         yield obj(parsed(_from_base64(string(payload.get("bytes"))))) if frame[1] == "chunk" else {frame[1]: payload}
@@ -67,7 +67,7 @@ def _from_base64(text: str) -> str:
     pieces = parsed(text) if text.startswith("[") else [text]  # Polly stores a list
     try:
         return unpack_value(b"".join(base64.b64decode(string(piece)) for piece in pieces)).decode(errors="replace")
-    except (ValueError, Unreadable):
+    except ValueError, Unreadable:
         return text
 
 

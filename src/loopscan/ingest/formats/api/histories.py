@@ -33,7 +33,7 @@ class History(Struct, gc=False):
     dialects: list[str]
     """As far as it shows before each message, and after the last."""
 
-    def opening(self, messages: int) -> "History":
+    def opening(self, messages: int) -> History:
         items = bisect_left(self.indexes, messages)
         prefixes = self.prefixes[: bisect_right(self.prefixes, items, key=itemgetter(1))]
         return History([], self.items[:items], self.indexes[:items], prefixes, self.dialects[: messages + 1])
@@ -47,7 +47,10 @@ class Histories:
         messages, dialect = messages_of(request), dialect_of(request)
         key = group, dialect, _hash_of_first_reply(messages)
         if known := self._latest.pop(key, None):
-            shared = next(compress(count(), map(ne, known.messages, messages)), min(len(known.messages), len(messages)))
+            shared = next(
+                compress(count(), map(ne, known.messages, messages, strict=False)),
+                min(len(known.messages), len(messages)),
+            )
             history = known.opening(max(shared - 1, 0))  # how a message is read depends on the one after it
         else:
             history = History([], [], [], [], [dialect])

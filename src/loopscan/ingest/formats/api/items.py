@@ -55,7 +55,7 @@ class Item(Struct, gc=False):
     model: str = ""
     usage: Usage | None = None
     stop: Stop | None = None
-    then: "list[Item] | None" = None
+    then: list[Item] | None = None
     """Items that were found inside this one's text, and are written after it."""
 
 

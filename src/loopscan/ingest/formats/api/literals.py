@@ -40,14 +40,14 @@ def expression(text: str) -> ast.expr | None:
             if len(text) < 100_000 and not pattern(r"\\[^\\'\"nrtxuU]").search(text)
             else None
         )
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
 
 
 def _evaluated(node: ast.expr | None, otherwise: str) -> Any:
     try:
         return ast.literal_eval(node) if node else otherwise
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return otherwise
 
 

@@ -15,7 +15,7 @@ def _tables(columns: Mapping[str, frozenset[str]]) -> list[str]:
     return [table for table, names in columns.items() if names >= {"id", "session_id", "message_data"}]
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     for table in _tables(database.columns):
         sessions: dict[Any, list[tuple[int, bytes]]] = {}
         for number, session, item in database.select(table, "id session_id message_data", "ORDER BY id"):

@@ -53,7 +53,7 @@ def token_calls(text: str) -> list[Action]:
     for token in pattern(rf"(?:{_TOKENS})\s*+(?=[\[{{])").finditer(text) if '{"' in text else ():
         try:
             actions += from_json(json.JSONDecoder(strict=False).raw_decode(text, token.end())[0], token.start())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             # Glaive's data quotes the arguments by hand.
             return actions + from_json(literal(text[token.end() :].rpartition("}")[0] + "}"), token.start())
     return actions

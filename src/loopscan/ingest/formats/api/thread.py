@@ -32,7 +32,7 @@ class Step(Struct, gc=False):
     """Equal for two attempts at the same request."""
     options: Json = {}
 
-    def keep_from(self, start: int, before: "Step | None") -> None:
+    def keep_from(self, start: int, before: Step | None) -> None:
         """Let go of all that is already known, which in a long conversation is nearly everything."""
         self.history, self.places = list(map(replace, self.history[start:])), self.places[start:]
         options = options_of(self.envelope.request, self.envelope.response)

@@ -1,15 +1,13 @@
 """The fields of a Claude Code record that are used. The rest of a line is skipped unparsed."""
 
-from typing import Generic
-
 from msgspec import Raw, Struct, field
 
-from loopscan.ingest.document import Shape, Word
+from loopscan.ingest.document import Shape
 from loopscan.model.events import Usage
 from loopscan.model.payloads import NOTHING, Stamp, count, dig, value_of
 
 
-class Block(Struct, Generic[Word], gc=False):
+class Block[Word: str](Struct, gc=False):
     type: Word | None = None
     text: Raw = NOTHING
     thinking: Raw = NOTHING
@@ -50,7 +48,7 @@ def summed(each: list[object]) -> Usage:
     return Usage(fresh + read + written, output, read, written, 0.0, hour)
 
 
-class Message(Struct, Generic[Word], gc=False):
+class Message[Word: str](Struct, gc=False):
     model: str = ""
     id: str = ""
     content: list[Block[Word]] | str | None = None
@@ -58,7 +56,7 @@ class Message(Struct, Generic[Word], gc=False):
     usage: Tokens | None = None
 
 
-class Record(Struct, Generic[Word], gc=False, rename="camel"):
+class Record[Word: str](Struct, gc=False, rename="camel"):
     type: Word | None = None
     subtype: str = ""
     uuid: str = ""

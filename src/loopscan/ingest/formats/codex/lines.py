@@ -1,10 +1,10 @@
 """The fields of a rollout's line that are used. Reasoning, instructions and echoes are skipped unparsed."""
 
-from typing import Any, Generic
+from typing import Any
 
 from msgspec import Raw, Struct
 
-from loopscan.ingest.document import Shape, Word
+from loopscan.ingest.document import Shape
 from loopscan.model.payloads import NOTHING, Payload, Stamp, text_of
 
 _ATTACHMENT = Raw(b'"[attachment]"')
@@ -36,7 +36,7 @@ class Echo(Struct, gc=False):
     exit_code: int | None = None
 
 
-class Body(Struct, Generic[Word], gc=False):
+class Body[Word: str](Struct, gc=False):
     type: Word | None = None
     role: Word | None = None
     content: tuple[_Part, ...] | str | None = None
@@ -74,7 +74,7 @@ class Body(Struct, Generic[Word], gc=False):
         return parts[0].text if len(parts) == 1 else "\n".join([text_of(part.text) for part in parts])
 
 
-class Line(Struct, Generic[Word], gc=False):
+class Line[Word: str](Struct, gc=False):
     timestamp: Stamp = None
     type: Word | None = None
     payload: Body[Word] | None = None

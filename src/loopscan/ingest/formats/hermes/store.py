@@ -22,14 +22,14 @@ def _tables(columns: Mapping[str, frozenset[str]]) -> tuple[str, ...]:
     return ("sessions", "messages") if has_messages and "end_reason" in columns.get("sessions", ()) else ()
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     for row in list(database.select("sessions", _SESSION)):
         document = database.document(row[0], partial(_messages, database, row[0]))
         document.hints["session"] = _fields(_SESSION, row)
         yield document
 
 
-def _messages(database: "Database", session: Any) -> Records:
+def _messages(database: Database, session: Any) -> Records:
     for id, *row in database.select("messages", f"id {_MESSAGE}", "WHERE session_id = ? ORDER BY id", session):
         yield count(id), canonical(_fields(_MESSAGE, row))
 

@@ -30,7 +30,7 @@ def _tables(columns: Mapping[str, frozenset[str]]) -> Collection[str]:
     return ["message_store"] if {"session_id", "message"} <= columns.get("message_store", set()) else []
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     if "checkpoints" not in database.columns:
         histories: dict[Any, list[tuple[int, bytes]]] = {}
         for id, message in database.select("message_store", "session_id message", "ORDER BY rowid"):
@@ -42,7 +42,7 @@ def _documents(database: "Database") -> Iterator[Document]:
         yield database.document(thread, cache(partial(_records, database, thread)))
 
 
-def _records(database: "Database", thread: Any) -> Records:
+def _records(database: Database, thread: Any) -> Records:
     """The graph's messages, and then each subgraph's under a name of its own."""
     counted, records = set[str](), list[bytes]()
     for (graph,) in list(
@@ -68,7 +68,7 @@ def _own_part(messages: list[Json], counted: set[str]) -> list[Json]:
     ]
 
 
-def _messages(database: "Database", *thread: Any) -> list[Json]:
+def _messages(database: Database, *thread: Any) -> list[Json]:
     where, written, seen, reply = "WHERE thread_id = ? AND checkpoint_ns = ?", list[Json](), set[str](), ""
     rest = f"{where} AND channel IN ('messages', '{FAILED}', '{PAUSED}') ORDER BY checkpoint_id, rowid"
     for checkpoint, channel, *stored in database.select("writes", "checkpoint_id channel type value", rest, *thread):
@@ -116,7 +116,7 @@ def _decoded(encoding: Any, data: Any) -> Any:
             return msgpack.decode(data, ext_hook=_unpacked)
         if encoding in ("json", "null"):
             return loads(data or "null")
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         pass
     return _UNKNOWN
 

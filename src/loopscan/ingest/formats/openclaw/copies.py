@@ -47,7 +47,7 @@ def opening_of(document: Document, context: Context) -> Opening:
     for _, record in islice(document.records(), _PREAMBLE):
         try:
             entry = _IDENTITY.decoder.decode(record)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         if entry.kind and not entry.type and not document.hints.get("unwrapped"):
             _unwrap_cold_storage(document)
@@ -123,7 +123,7 @@ def _key(record: Buffer) -> tuple[str, Stamp] | int | None:
     """None for what is no entry: the header, and broken lines, which the reader reports."""
     try:
         entry = _IDENTITY.decoder.decode(record)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if entry.type == "session":
         return None

@@ -1,10 +1,8 @@
 """The fields of a transcript entry that are used. The rest of a line is skipped unparsed."""
 
-from typing import Generic
-
 from msgspec import Raw, Struct
 
-from loopscan.ingest.document import Shape, Word
+from loopscan.ingest.document import Shape
 from loopscan.model.events import Status
 from loopscan.model.payloads import NOTHING, Stamp
 
@@ -23,7 +21,7 @@ _DECLINED = frozenset({"user-denied", "steering", "run-aborted"})
 """Reasons for a `blocked` result that are a person's doing, not a guard's or a hook's."""
 
 
-class Block(Struct, Generic[Word], gc=False):
+class Block[Word: str](Struct, gc=False):
     type: Word | None = None
     text: Raw = NOTHING
     thinking: Raw = NOTHING
@@ -67,7 +65,7 @@ class User(_Message, tag="user"):
     provenance: Raw = NOTHING
 
 
-class Assistant(_Message, Generic[Word], tag="assistant"):
+class Assistant[Word: str](_Message, tag="assistant"):
     content: list[Block[Word]] | str | None = None
     provider: str = ""
     model: str = ""
@@ -95,7 +93,7 @@ class _Typed(_Message, tag="bashExecution"):
     """A command that the person typed, which is no call."""
 
 
-class Entry(Struct, Generic[Word], gc=False, rename="camel"):
+class Entry[Word: str](Struct, gc=False, rename="camel"):
     type: Word | None = None
     timestamp: Stamp = None
     message: User | Assistant[Word] | Result | Custom | _Typed | None = None

@@ -20,14 +20,14 @@ _TRANSCRIPTS = {"transcript_events", *_ARCHIVES}
 _TABLES = {*_TRANSCRIPTS, "session_windows", "session_nodes", "trajectory_runtime_events"}
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     hints = _hints(database)
     for document in (*_transcripts(database), *_archives(database)):
         document.hints |= hints.get(document.hints["session_id"], {})
         yield document
 
 
-def _transcripts(database: "Database") -> Iterator[Document]:
+def _transcripts(database: Database) -> Iterator[Document]:
     for (session,) in list(database.select("transcript_events", "session_id", "GROUP BY session_id")):
         # The live rows outrank any archived copy of the session.
         document = database.document(session, partial(_events, database, session), 1 << 62)
@@ -35,13 +35,13 @@ def _transcripts(database: "Database") -> Iterator[Document]:
         yield document
 
 
-def _rows(database: "Database", session: Any) -> Iterator[Any]:
+def _rows(database: Database, session: Any) -> Iterator[Any]:
     return database.select(
         "transcript_events", "seq event_json event_zstd", "WHERE session_id = ? ORDER BY seq", session
     )
 
 
-def _events(database: "Database", session: Any) -> Records:
+def _events(database: Database, session: Any) -> Records:
     for seq, text, packed in _rows(database, session):
         try:
             yield seq, as_bytes(text) if packed is None else unpack_value(as_bytes(packed))
@@ -49,7 +49,7 @@ def _events(database: "Database", session: Any) -> Records:
             yield seq, b"damaged"
 
 
-def _archives(database: "Database") -> Iterator[Document]:
+def _archives(database: Database) -> Iterator[Document]:
     for table in _ARCHIVES:
         for session, name, packed in database.select(table, "session_id archive_name archive_blob"):
             if packed is not None:  # else it is a file in cold/, which is found like any other
@@ -57,7 +57,7 @@ def _archives(database: "Database") -> Iterator[Document]:
                 yield database.document(session, partial(_lines, database, member, packed), len(packed), member)
 
 
-def _lines(database: "Database", member: str, packed: Any) -> Records:
+def _lines(database: Database, member: str, packed: Any) -> Records:
     try:
         return enumerate(unpack_value(as_bytes(packed)).split(b"\n"), 1)
     except Unreadable as error:
@@ -65,7 +65,7 @@ def _lines(database: "Database", member: str, packed: Any) -> Records:
         return ()
 
 
-def _hints(database: "Database") -> dict[str, Json]:
+def _hints(database: Database) -> dict[str, Json]:
     hints: dict[str, Json] = {}
     for session, key in database.select("session_windows", "session_id session_key"):
         hints[session] = {"key": key}
@@ -77,7 +77,7 @@ def _hints(database: "Database") -> dict[str, Json]:
     return hints
 
 
-def _last_row(database: "Database", session: str) -> object:
+def _last_row(database: Database, session: str) -> object:
     rest = "WHERE session_id = ? ORDER BY seq DESC LIMIT 1"
     return list(database.select("transcript_events", "seq created_at", rest, session))
 

@@ -21,7 +21,7 @@ def _tables(columns: Mapping[str, frozenset[str]]) -> list[str]:
     return [*_SESSION_TABLES, "message", "part", "session_message"] if is_first or is_second else []
 
 
-def _documents(database: "Database") -> Iterator[Document]:
+def _documents(database: Database) -> Iterator[Document]:
     sessions = {
         id: {"id": id, "parentID": parent, "version": version, "title": title}
         for table in _SESSION_TABLES
@@ -34,7 +34,7 @@ def _documents(database: "Database") -> Iterator[Document]:
             yield document
 
 
-def _first_messages(database: "Database", session: Any) -> Records:
+def _first_messages(database: Database, session: Any) -> Records:
     parts: dict[Any, list[bytes]] = {}
     for message, data in database.select("part", "message_id data", "WHERE session_id = ? ORDER BY id", session):
         parts.setdefault(message, []).append(as_bytes(data))
@@ -43,14 +43,14 @@ def _first_messages(database: "Database", session: Any) -> Records:
         yield number, b'{"info":%s,"parts":[%s]}' % (as_bytes(data), b",".join(parts.get(id, ())))
 
 
-def _second_messages(database: "Database", session: Any) -> Records:
+def _second_messages(database: Database, session: Any) -> Records:
     order = "seq" if "seq" in database.columns["session_message"] else "time_created"
     rows = database.select("session_message", "type data", f"WHERE session_id = ? ORDER BY {order}, id", session)
     for number, (kind, data) in enumerate(rows, 1):
         yield number, b'{"type":%s,"data":%s}' % (canonical(str(kind)), as_bytes(data))
 
 
-def _last_changes(database: "Database", session: str) -> object:
+def _last_changes(database: Database, session: str) -> object:
     """Rows change in place, as when a call gets its result."""
     tables = [table for table in ("message", "part", "session_message") if table in database.columns]
     if not all("time_updated" in database.columns[table] for table in tables):
