@@ -247,6 +247,7 @@ def test_a_server_log_explains_an_incomplete_response():
     save({"object": "response", "incomplete_details": {"reason": "max_iterations_exceeded"}, "output": []}, "logs/dump")
     stop, names = loopscan.analyze("logs").findings
     assert (stop.causes, stop.related, names.count) == (["invented-names"], [names.id], 3)
+    assert stop.remedies == ["Fix the unknown names first; a higher step limit will not help."]
 
 
 def test_a_dump_without_results_says_so():

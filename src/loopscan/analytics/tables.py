@@ -217,4 +217,5 @@ def _ranked(table: pl.LazyFrame, name: str, *measures: str | pl.Expr) -> pl.Lazy
 
 
 def _finished(table: pl.LazyFrame) -> pl.DataFrame:
-    return table.with_columns(col("^.*(_usd|_weight)$").round(6)).collect()
+    """The last bits of a sum depend on how threads shared it, so they are dropped before they can tip the rounding."""
+    return table.with_columns(col("^.*(_usd|_weight)$").round(9).round(6)).collect()

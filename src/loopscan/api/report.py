@@ -232,9 +232,9 @@ def _load_polars() -> None:
 
 
 def report_on(
-    sources: Sequence[str | Piped], settings: Settings, workers: Workers, cache: bool, replay: bool = True
+    sources: Sequence[str | Piped], settings: Settings, workers: Workers, cache: bool, in_full: bool = True
 ) -> Report:
     # Dismissals change nothing in a scan, so a new one need not empty the cache.
-    results, units = scan(sources, replace(settings, dismiss=()), workers, cache, replay)
+    results, units = scan(sources, replace(settings, dismiss=()), workers, cache, in_full)
     results.settings = settings
     return Report(results, units, workers)

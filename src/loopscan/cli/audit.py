@@ -66,9 +66,9 @@ def audit(
     keys = [_key(name.strip()) for names in by or () for name in names.split(",")]
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
-    replay = format != "text" or out is not None  # the terminal's tables name no guard
+    in_full = bool(format != "text" or out or baseline)  # the terminal's tables quote nothing
     paths = paths or _local_stores()
-    report = shared.scanned(paths, settings, selection, workers, not no_cache, replay)
+    report = shared.scanned(paths, settings, selection, workers, not no_cache, in_full)
     report.gate(fail_on, baseline, accept, max_rate)
     report.inputs.add(settings_file(config), tools)
     if format != "text":

@@ -31,7 +31,7 @@ def export(
 
     check_format(output)
     settings = replace(shared.gather_settings(config, redact), ignore=NAMES)  # an export holds no findings
-    report = shared.scanned(paths, settings, Selection(session), replay=False)
+    report = shared.scanned(paths, settings, Selection(session), in_full=False)
     report.inputs.add(settings_file(config))
     if report.sessions:
         shared.say(f"Wrote {report.export(output):,} events to {output}")

@@ -104,13 +104,13 @@ def scanned(
     selection: Selection,
     workers: Workers | None = None,
     cache: bool = False,
-    replay: bool = True,
+    in_full: bool = True,
 ) -> Report:
     settings = selection.fitted(settings)
     workers = workers or Workers()
     workers.jobs = workers.jobs or cores()
     with progress_bar("Reading") as workers.progress:
-        report = report_on(paths, settings, workers, cache, replay)
+        report = report_on(paths, settings, workers, cache, in_full)
     workers.progress = lambda done, total: None
     if report.problems:
         from loopscan.report.terminal import print_problems

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from loopscan.detect.shell import CODE_WRITES, HTTP_QUESTION, STRONGEST_FIRST, effect_of_command, unwrapped
+from loopscan.detect.shell import CODE_WRITES, HTTP_QUESTION, effect_of_command, strongest, unwrapped
 from loopscan.model.harness import Effect, Harness
 from loopscan.model.payloads import Json, dig, obj, parsed, string
 
@@ -34,8 +34,8 @@ _SUBCOMMAND = re.compile(r"[a-z_]{1,29}")
 def shell_command(arguments: Any) -> str | None:
     """A shell tool is known by its arguments, as every harness has another name for it."""
     fields = obj(arguments)
-    for key in COMMAND_FIELDS:
-        if isinstance(command := fields.get(key), list):
+    for key in filter(fields.__contains__, COMMAND_FIELDS):
+        if isinstance(command := fields[key], list):
             return unwrapped(" ".join(map(str, command)))
         if isinstance(command, str):
             # An editor takes `command` too, as one word beside the file that it works on.
@@ -56,8 +56,7 @@ def dispatched(name: str, arguments: Any) -> tuple[str, Any]:
 def effect_of(name: str, arguments: Any, harness: Harness) -> Effect:
     name, arguments = dispatched(name, arguments)
     if (unpack := harness.inner_calls.get(name)) and (inner := unpack(arguments)):
-        effects = {_own_effect(*call, harness) for call in inner}
-        return next(effect for effect in STRONGEST_FIRST if effect in effects)
+        return strongest([_own_effect(*call, harness) for call in inner])
     return _own_effect(name, arguments, harness)
 
 

@@ -8,16 +8,18 @@ from itertools import groupby
 
 from loopscan.detect.incident import Case, Incident, times
 from loopscan.model.events import Session, Turn
-from loopscan.model.payloads import is_blank, text_of
+from loopscan.model.payloads import is_blank, text_of, utf8
+from loopscan.model.phrases import Sieve, sieve
 
 _NAME = r"([\w.$-]{1,80})"
+_BAR, _GAP = "\N{FULLWIDTH VERTICAL LINE}", "\N{LOWER ONE EIGHTH BLOCK}"
 DIALECTS = (
     rf"<function[=>]{_NAME}>",  # Qwen, Llama
-    rf"<(?:[\w\uff5c]{{1,12}}[:\uff5c])?invoke name=\"{_NAME}",  # Claude, MiniMax, DeepSeek
+    rf"<(?:[\w{_BAR}]{{1,12}}[:{_BAR}])?invoke name=\"{_NAME}",  # Claude, MiniMax, DeepSeek
     rf"<tool_call>\s{{0,9}}\{{\s{{0,9}}\"name\":\s?\"{_NAME}",  # Hermes
     rf"<tool_call>\s{{0,9}}{_NAME}\s{{0,9}}(?:<arg_key>|</tool_call>)",  # GLM
     rf"<\|tool_call_begin\|>\s{{0,9}}(?:functions\.)?{_NAME}",  # Kimi
-    rf"<\uff5ctool\u2581call\u2581begin\uff5c>(?:function<\uff5ctool\u2581sep\uff5c>)?{_NAME}",  # DeepSeek
+    rf"<{_BAR}tool{_GAP}call{_GAP}begin{_BAR}>(?:function<{_BAR}tool{_GAP}sep{_BAR}>)?{_NAME}",  # DeepSeek
     rf"\[TOOL_CALLS\]\s?(?:\[\s?\{{\s?\"name\":\s?\")?{_NAME}",  # Mistral
     r"<\|python_tag\|>(\w{1,80})\.call\(",  # Llama's built-in tools
     rf"<\|python_tag\|>(?:\{{[^{{}}]{{0,40}}?\"name\":\s?\")?{_NAME}",  # Llama
@@ -35,24 +37,28 @@ DIALECTS = (
     rf"\[Tool Call: {_NAME}",  # a harness's own rendering, imitated
     rf"\A\s{{0,9}}\[?\{{\s{{0,9}}(?:\"type\":\s?\"function\",\s{{0,9}})?\"(?:name|tool)\":\s?\"{_NAME}\",\s{{0,9}}\"(?:arguments|parameters)\":",
 )
-SIGNS = "<", "{", "[T", "default_api.", "to=functions."
-"""Every dialect holds one. Most replies hold none, and looking for these is many times faster."""
 _ONE_FENCE = re.compile(r"```\w{0,12}\n([^`]++)```\s*+")
 _CALL_FENCE = "```tool_code"
 """Opens a block that is no sample, but Gemini's way to make a call."""
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.S)
+_CODE = re.compile(r"`(?:``(?:[^`]++|`(?!``))*+(?:```)?|[^`\n]*+`)")
+
+
+@cache
+def _openings() -> Sieve:
+    """Most replies hold none, and so need no search for the whole markup."""
+    return sieve(*(dialect.partition(_NAME)[0] for dialect in DIALECTS))
 
 
 @cache
 def _markup() -> re.Pattern[str]:
-    return re.compile(rf"(?=[<\[dpt]|\A)(?:{'|'.join(DIALECTS)})")  # the first sign rules out most places
+    return re.compile("|".join(DIALECTS))
 
 
 def detect(case: Case) -> Iterator[Incident]:
     session, names = case.session, {}
     for turn in case.replies:
         text = turn.text.strip() or (text_of(turn.thinking) if turn.stop in ("end", "tools", None) else "")
-        name = _leaked_name(text, session) if any(map(text.__contains__, SIGNS)) else None
+        name = _leaked_name(text, session)
         if name is not None and not _was_answered(turn, session):
             names[turn.step] = name
     if not names:
@@ -101,7 +107,8 @@ def _leaked_name(text: str, session: Session) -> str | None:
         name = _leaked_name(fenced[1], session)
         return name if name and _is_real(name, session) else None
     # Markup inside a code block or backticks is being shown, not used.
-    found = _markup().search(_CODE.sub("", text.replace(_CALL_FENCE, "")))
+    prose = _CODE.sub("", text.replace(_CALL_FENCE, ""))
+    found = _openings()(utf8(prose)) and _markup().search(prose)
     return found[found.lastindex or 0] if found else None
 
 

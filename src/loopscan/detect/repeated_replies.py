@@ -14,7 +14,7 @@ _SHORTEST_ANSWER = 40
 """A person's short questions may rightly get one short answer."""
 _LONGEST_PROMISE = 300
 _NOTHING_NEW = 0.5
-_SENTENCE_END = r"(?<=[.!?])\s+|\n+"
+_EARLIER_SENTENCES = re.compile(r"(?s).*(?:[.!?]\s|\n)\s*|")
 _CONDITION = r"(?i)\?|\b(?:if|when|whenever|once|after|until|as soon as|from now on|next time|going forward)\b"
 
 
@@ -110,7 +110,7 @@ def _is_promise(text: str, harness: Harness) -> bool:
     """A brief reply that ends by announcing an action, with no question or condition."""
     if len(text) > _LONGEST_PROMISE:
         return False
-    ending = re.split(_SENTENCE_END, text)[-1]
+    ending = _EARLIER_SENTENCES.sub("", text, count=1)
     return harness.says("promise").within(ending) and not re.search(_CONDITION, text)
 
 

@@ -26,13 +26,14 @@ _WRITING_SUBCOMMANDS = _words(
 )
 _NOT_SENDERS = _words("conda mamba docker npm pnpm yarn bun npx uv git cargo pytest make tmux")
 _PREFIXES = _words("sudo time do then if timeout nohup xargs")
-STRONGEST_FIRST: tuple[Effect, ...] = "send", "change", "run", "poll", "read", "wait"
+_STRONGEST_FIRST: tuple[Effect, ...] = "send", "change", "run", "poll", "read", "wait"
 
 _SEND_WORD = re.compile(r"create$|(?:send|sendmail|post|publish|comment|notify|tweet)(?:$|[_.-])")
-_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
+_SEPARATOR = re.compile(r"&&|\|\|?|;|\n")
 _QUOTED = re.compile(r"'[^']*+'?|\"[^\"]*+\"?")
 _SHELL_WRAPPER = re.compile(r"\S{0,20}sh -l?c (['\"]?)")
-_PLUMBING = re.compile(r"^cd \S+ ?(?:&&|;|\n)|\| ?(?:head|tail)(?: -?\w+){0,2}|2>(?:&1|/dev/null)|\|\| true")
+_FIRST_CD = re.compile(r"cd \S+ ?(?:&&|;|\n)")
+_PLUMBING = re.compile(r"\| ?(?:head|tail)(?: -?\w+){0,2}|2>(?:&1|/dev/null)|\|\| true")
 _REDIRECT = re.compile(r"(?<![2=-])>(?![&>]| ?/dev/null| ?\$null)")
 _WRITING_FLAG = re.compile(r" -0?p?i\b| --in-place| -delete| -[oO] (?!/dev/null)")
 _HTTP_WRITE = re.compile(r" (?:-X ?|--request )(\w+)| (?:-d|-F|--data[\w-]{0,12}|--json|--form)\b")
@@ -51,7 +52,7 @@ def unwrapped(command: str) -> str:
 
 def without_plumbing(command: str) -> str:
     """Leaves out the parts that any command may have, which would make different commands seem alike."""
-    return _PLUMBING.sub("", command)
+    return _PLUMBING.sub("", command[cd.end() :] if (cd := _FIRST_CD.match(command)) else command)
 
 
 def effect_of_command(command: str) -> Effect:
@@ -66,8 +67,12 @@ def _effect_of_programs(command: str) -> Effect:
     # Only what is typed as a command counts, not quoted text or the body of a here-document.
     head, opener, rest = command.partition("<<")
     typed = _QUOTED.sub("''", head + (rest.partition("\n")[0] if opener else ""))
-    effects = {_effect_of_program(part, command) for part in _SEPARATOR.split(typed) if part.strip(" ({}").strip()}
-    return next((effect for effect in STRONGEST_FIRST if effect in effects), "read")
+    effects = [_effect_of_program(part, command) for part in _SEPARATOR.split(typed) if part.strip(" ({}").strip()]
+    return strongest(effects) if effects else "read"
+
+
+def strongest(effects: list[Effect]) -> Effect:
+    return min(effects, key=_STRONGEST_FIRST.index)
 
 
 def _effect_of_program(part: str, command: str) -> Effect:

@@ -18,8 +18,8 @@ def verdict_on(call: Call, harness: Harness) -> Verdict:
     if status == "blocked":
         return "blocked"
     if status == "ok" or status == "running":
-        head = head_of(call.result, 80) if len(call.result) < 400 else ""
-        return "unchanged" if harness.says("unchanged").within(head) else "ok"
+        is_notice = len(call.result) < 400 and harness.says("unchanged").within(head_of(call.result, 80))
+        return "unchanged" if is_notice else "ok"
     if call.exit_code:
         return "failed"
     text = text_of(call.result)

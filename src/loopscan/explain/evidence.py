@@ -90,8 +90,11 @@ def _json(value: object) -> str:
 
 def typical_of(incident: Incident, harness: Harness) -> Event:
     """The event to quote. Unless the detector names one, the first call with the commonest error."""
-    if incident.typical:
-        return incident.typical
+    incident.typical = incident.typical or _with_commonest_error(incident, harness)
+    return incident.typical
+
+
+def _with_commonest_error(incident: Incident, harness: Harness) -> Event:
     calls = incident.calls()[:_COMPARED]
     failed = [call for call in calls if call.status != "ok" and verdict_on(call, harness) == "failed"]
     if not failed:

@@ -1,6 +1,6 @@
 """Turns incidents into findings: severity, causes, waste, outcome, evidence, and which belong together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.registry import incidents_in, is_shown
@@ -35,6 +35,13 @@ def examine(
     return explained(incidents_in(case), case, redactor, replay=replay)
 
 
+def outlined(incidents: list[Incident], case: Case, redactor: Redactor) -> list[Finding]:
+    """What happened where and at what cost, which is all that an audit's tables show."""
+    if not incidents:
+        return []
+    return [finding for finding in _Explainer(incidents, case, redactor).outlines() if is_shown(finding, case.settings)]
+
+
 def explained(
     incidents: list[Incident], case: Case, redactor: Redactor, replay: ReplayGuards | None = None
 ) -> list[tuple[Finding, Incident]]:
@@ -42,14 +49,13 @@ def explained(
     if not incidents:
         return []
     session, settings = case.session, case.settings
-    share_out(incidents, case)
     # A person who hands over a password says what it is, and the call that then uses it may not.
     asked = sorted({0, *(run for each in incidents for run in (max(each.run - 1, 0), each.run))})
     redactor.begin_session(text_of(run.prompt) for index in asked for run in session.runs[index : index + 1])
-    explainer, stops = _Explainer(case, redactor), _stops_met(incidents)
+    explainer, stops = _Explainer(incidents, case, redactor), _stops_met(incidents)
     findings = [
-        explainer.finding(id, incident, [incidents[place] for place in met])
-        for id, incident, met in zip(ids_of(incidents, session), incidents, stops, strict=True)
+        explainer.completed(finding, incident, [incidents[place] for place in met])
+        for finding, incident, met in zip(explainer.outlines(), incidents, stops, strict=True)
     ]
     if replay:
         for finding, guards in zip(findings, replay(session, incidents, settings), strict=True):
@@ -91,25 +97,35 @@ def _began(incident: Incident) -> int:
 
 
 class _Explainer:
-    def __init__(self, case: Case, redactor: Redactor) -> None:
-        self._case, self._session, self._name = case, case.session, redactor.name
+    def __init__(self, incidents: list[Incident], case: Case, redactor: Redactor) -> None:
+        share_out(incidents, case)
+        self._incidents, self._case, self._session, self._name = incidents, case, case.session, redactor.name
         self._quoter = Quoter(redactor, case.session.source)
         self._meter = Meter(case.session, case.settings, redactor)
         self._run_numbers = run_numbers(case.session, case.triggers)
         self._ends = ends_of_runs(case.session, self._run_numbers)
         self._compactions = [marker.step for marker in case.session.markers if marker.kind == "compaction"]
 
-    def finding(self, id: str, incident: Incident, stops: list[Incident]) -> Finding:
+    def outlines(self) -> Iterator[Finding]:
+        return map(self._outline, ids_of(self._incidents, self._session), self._incidents, strict=True)
+
+    def completed(self, finding: Finding, incident: Incident, stops: list[Incident]) -> Finding:
+        session, calls = self._session, _blamed_calls(incident)
+        typical = typical_of(incident, session.harness)
+        finding.causes = causes_of(incident, calls, typical, self._compactions, self._case)
+        finding.outcome = incident.outcome or outcome_of(incident, stops, self._case)
+        finding.phases = phases_of(calls, self._compactions, self._quoter, session.harness)
+        finding.evidence = evidence_for(incident, calls, typical, session, self._quoter)
+        return finding
+
+    def _outline(self, id: str, incident: Incident) -> Finding:
         session, name, quoter = self._session, self._name, self._quoter
         first, last = incident.events[0], incident.events[-1]
-        # A result that reports a budget stop is not to blame for it.
-        calls = [] if incident.category == "budget" else incident.calls()
-        typical = typical_of(incident, session.harness)
+        calls = _blamed_calls(incident)
         has_lines = first.origin.unit == "line"
         end = max(last.at, last.result_at) if isinstance(last, Call) else last.at
         first_call = session.calls_before(calls[0]) + 1 if calls else None
         step = f", step {first_call}" if first_call and not (has_lines and end > first.at) else ""
-        causes = causes_of(incident, calls, typical, self._compactions, self._case)
         return Finding(
             id=id,
             session=name(session.id),
@@ -134,13 +150,9 @@ class _Explainer:
             nearest=[name(tool) for tool in incident.nearest],
             confidence=incident.confidence,
             reasons=[name(reason) for reason in incident.reasons],
-            causes=causes,
-            outcome=incident.outcome or outcome_of(incident, stops, self._case),
             wasted=self._waste(incident),
-            phases=phases_of(calls, self._compactions, quoter, session.harness),
-            evidence=evidence_for(incident, calls, typical, session, quoter),
             run=self._run_numbers[incident.run],
-            group=group_of(incident, typical, session),
+            group=group_of(incident, typical_of(incident, session.harness), session),
         )
 
     def _waste(self, incident: Incident) -> Waste:
@@ -153,6 +165,11 @@ class _Explainer:
         turns = self._session.runs[run].turns
         turn = event.turn if isinstance(event, Call) else event if isinstance(event, Turn) else next(iter(turns), None)
         return self._meter.model_of(turn) if turn else ""
+
+
+def _blamed_calls(incident: Incident) -> list[Call]:
+    """A result that reports a budget stop is not to blame for it."""
+    return [] if incident.category == "budget" else incident.calls()
 
 
 def _severity(incident: Incident, calls: list[Call]) -> Severity:

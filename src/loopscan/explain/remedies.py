@@ -15,7 +15,7 @@ from loopscan.model.payloads import text_of
 _CAPS = "steps", "tool-calls"
 _WHOLE_CAUSES = {
     *("forced-tool-choice", "output-cap", "output-reservation", "missing-target", "approval-pending", "rate-limit"),
-    *("one-message", "invented-names", "search-round-cap", "sent-back", "promises-only", "agents-circling"),
+    *("one-message", "search-round-cap", "sent-back", "promises-only", "agents-circling"),
     *("in-reasoning", "hook-stop", "ends-on-result", "invalid-arguments"),
 }
 """Each accounts for its incident, so that the usual remedy for that kind of incident would miss the point."""

@@ -40,7 +40,6 @@ Advice = Literal[
     "forced-tool-choice",
     "guard-ignored",
     "unlisted-name-ends-response",
-    "invented-names",
 ]
 
 _COMMON_FINAL_TOOLS = frozenset({"finish", "Finish", "final_result", "final_answer", "mark_task_complete"})

@@ -114,6 +114,10 @@ def text_of(payload: Payload) -> str:
     return text if isinstance(text, str) else text[0].text
 
 
+def utf8(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
 def head_of(payload: Payload, size: int) -> str:
     """The start of a payload as stored, without decoding the rest. Only good for ruling things out."""
     return payload[:size] if isinstance(payload, str) else str(memoryview(payload)[:size], "utf-8", "ignore")

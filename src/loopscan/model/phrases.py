@@ -7,17 +7,19 @@ from typing import cast
 
 import re2
 
+Sieve = Callable[[bytes], list[int] | None]
+
 HEAD = 600
 _LOOKAROUND = re.compile(r"\(\?<?[=!]")
 
 
-def sieve(*patterns: str) -> Callable[[bytes], list[int] | None]:
+def sieve(*patterns: str) -> Sieve:
     """Lists which of these a UTF-8 text holds, or gives None. RE2 does that many times faster than `re`."""
     together = re2.Set.SearchSet()
     for pattern in patterns:
         together.Add(pattern)
     together.Compile()
-    return cast(Callable[[bytes], list[int] | None], together.Match)
+    return cast(Sieve, together.Match)
 
 
 class Phrases:
@@ -46,7 +48,7 @@ class Phrases:
         return re.compile(self._source(self._patterns or ["(?!)"]))
 
     @cached_property
-    def _by_engine(self) -> tuple[Callable[[bytes], object], re.Pattern[str] | None]:
+    def _by_engine(self) -> tuple[Sieve, re.Pattern[str] | None]:
         """RE2 has no lookaround, so the few patterns that need it are left to `re`."""
         looking_around = list(filter(_LOOKAROUND.search, self._patterns))
         plain = [pattern for pattern in self._patterns if pattern not in looking_around]

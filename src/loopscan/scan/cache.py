@@ -25,7 +25,7 @@ class Entry(Struct, gc=False, array_like=True):
     """Of the sizes and times of the unit's files. Empty if they were too new to be trusted."""
     digest: bytes
     """Of the content, if the unit is a piece of a file."""
-    is_replayed: bool
+    is_in_full: bool
     result: bytes
 
 
@@ -58,18 +58,18 @@ class Cache:
         self._new: dict[bytes, Entry] = {}
         self._is_changed = False
 
-    def get(self, unit: Unit, replay: bool) -> tuple[Entry | None, bool]:
+    def get(self, unit: Unit, in_full: bool) -> tuple[Entry | None, bool]:
         """The unit's earlier result, and whether its files are as they were. If not, its digest may still match."""
-        if not self._old or (entry := self._old.get(key := _key(unit))) is None or (replay and not entry.is_replayed):
+        if not self._old or (entry := self._old.get(key := _key(unit))) is None or (in_full and not entry.is_in_full):
             return None, False
         is_current = entry.stamp == self._stamp(unit) != b""
         if is_current:
             self._new[key] = entry
         return entry, is_current
 
-    def put(self, unit: Unit, result: bytes, digest: bytes, is_replayed: bool) -> None:
+    def put(self, unit: Unit, result: bytes, digest: bytes, is_in_full: bool) -> None:
         if unit.piped is None:
-            self._new[_key(unit)] = Entry(self._stamp(unit), digest, is_replayed, result)
+            self._new[_key(unit)] = Entry(self._stamp(unit), digest, is_in_full, result)
             self._is_changed = True
 
     def _stamp(self, unit: Unit) -> bytes:

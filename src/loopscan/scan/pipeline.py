@@ -32,16 +32,16 @@ _DECODER = msgpack.Decoder(UnitResult)
 
 
 def scan(
-    paths: Sequence[str | Piped], settings: Settings, workers: Workers, use_cache: bool, replay: bool
+    paths: Sequence[str | Piped], settings: Settings, workers: Workers, use_cache: bool, in_full: bool
 ) -> tuple[Results, list[Unit]]:
-    """The results, and the units from which a session can be read again. With `replay`, findings say what guards do."""
+    """The results, and the units from which a session can be read again. Unless `in_full`, findings are outlines."""
     enabled(settings)  # refuses a misspelt detector before any work is done
     cache = (
         Cache([path for path in paths if isinstance(path, str)], settings)
         if use_cache and settings.redact != "none"
         else None
     )
-    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, replay=replay)
+    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, in_full=in_full)
     with collector_paused():
         found = discover(paths)
         units = found.units
@@ -94,13 +94,13 @@ def _with_pieces(
 
 
 def _scan_units(
-    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, replay: bool
+    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, in_full: bool
 ) -> list[UnitResult]:
     """Each result is decoded as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
     earlier: dict[int, Entry] = {}
     for index, unit in enumerate(units):
-        entry, is_current = cache.get(unit, replay) if cache else (None, False)
+        entry, is_current = cache.get(unit, in_full) if cache else (None, False)
         if entry and is_current:
             results[index] = result = _DECODER.decode(entry.result)
             result.files.cached = result.files.read
@@ -108,15 +108,15 @@ def _scan_units(
             earlier[index], unit.known = entry, entry.digest
     missing = [index for index, result in enumerate(results) if result is None]
     unread = [units[index] for index in missing]
-    work = partial(scan_shard, settings=settings, replay=replay)
+    work = partial(scan_shard, settings=settings, in_full=in_full)
     for place, encoded in workers.run(work, unread, [unit.size for unit in unread], share_a_database(unread)):
         index = missing[place]
-        is_replayed = replay if encoded else earlier[index].is_replayed
+        is_in_full = in_full if encoded else earlier[index].is_in_full
         encoded = encoded or earlier[index].result
         results[index] = result = _DECODER.decode(encoded)
         if cache and not result.may_recover:
-            is_replayed = is_replayed or not any(session.findings for session in result.sessions)
-            cache.put(units[index], encoded, result.digest, is_replayed)
+            is_in_full = is_in_full or not any(session.findings for session in result.sessions)
+            cache.put(units[index], encoded, result.digest, is_in_full)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 

@@ -3,6 +3,7 @@
 The log names no response, so the two are matched by what went wrong and when.
 """
 
+from loopscan.explain.advice import CAUSES
 from loopscan.ingest.registry import formats
 from loopscan.model.findings import Finding, Quote
 from loopscan.model.payloads import epoch
@@ -36,7 +37,9 @@ def _apart(one: Finding, other: Finding) -> float:
 
 def _absorb(finding: Finding, logged: Finding, log: SessionResult) -> None:
     finding.evidence.server_log = Quote(logged.locator, logged.summary)
-    finding.causes = list(dict.fromkeys(finding.causes + logged.causes))
+    if not set(logged.causes) <= set(finding.causes):
+        finding.causes = list(dict.fromkeys(finding.causes + logged.causes))
+        finding.remedies = list(dict.fromkeys(logged.remedies + finding.remedies))
     if logged.outcome == "silent":
         finding.outcome = "silent"
     for other in log.findings:
@@ -44,3 +47,4 @@ def _absorb(finding: Finding, logged: Finding, log: SessionResult) -> None:
             other.related[other.related.index(logged.id)] = finding.id
             finding.related.append(other.id)
             finding.causes = list(dict.fromkeys([*finding.causes, "invented-names"]))
+            finding.remedies = [CAUSES["invented-names"][1]]

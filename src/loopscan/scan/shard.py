@@ -9,11 +9,12 @@ from xxhash import xxh3_64_intdigest
 
 from loopscan.detect.incident import Case
 from loopscan.detect.registry import incidents_in
-from loopscan.explain.findings import explained
+from loopscan.explain.findings import explained, outlined
 from loopscan.explain.summary import summarise
 from loopscan.ingest.files import Piece, Unit
 from loopscan.ingest.pieces import pieces_of
 from loopscan.ingest.read import Shared, UnitReader, describe
+from loopscan.model.findings import Finding
 from loopscan.model.payloads import storable
 from loopscan.model.problems import FileCounts, Problem
 from loopscan.model.settings import Settings
@@ -48,11 +49,11 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def scan_shard(units: list[Unit], settings: Settings, replay: bool) -> list[bytes]:
+def scan_shard(units: list[Unit], settings: Settings, in_full: bool) -> list[bytes]:
     """Each unit's `UnitResult`, encoded as the cache stores it. Empty for a piece whose result is known."""
     shared: Shared = {}
     with collector_paused():
-        return [_scan(unit, shared, settings, replay) for unit in units]
+        return [_scan(unit, shared, settings, in_full) for unit in units]
 
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:
@@ -60,7 +61,7 @@ def failed_unit(unit: Unit, message: str) -> UnitResult:
     return UnitResult([], [problem], FileCounts(failed=0 if unit.files[0].piece else len(unit.files)))
 
 
-def _scan(unit: Unit, shared: Shared, settings: Settings, replay: bool) -> bytes:
+def _scan(unit: Unit, shared: Shared, settings: Settings, in_full: bool) -> bytes:
     if pieces := pieces_of(unit):
         return msgpack.encode(UnitResult([], [], FileCounts(read=1), pieces=pieces))
     reader, redactor, results = UnitReader(unit, shared).open(), Redactor(settings.redact), []
@@ -70,8 +71,7 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, replay: bool) -> bytes
     for place, session in enumerate(reader.sessions()):
         try:
             case = Case(session, settings)
-            told = explained(incidents_in(case), case, redactor, replay_guards if replay else None)
-            findings = [finding for finding, _ in told]
+            findings = _findings(case, redactor, in_full)
             results.append(SessionResult(summarise(session, settings, redactor, case.triggers), findings, 0, place))
         except Exception as error:
             reader.problems.append(Problem(session.source, None, describe(error)))
@@ -82,3 +82,10 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, replay: bool) -> bytes
     return msgpack.encode(
         UnitResult(results, reader.problems, reader.files, links, secrets, digest, reader.may_recover)
     )
+
+
+def _findings(case: Case, redactor: Redactor, in_full: bool) -> list[Finding]:
+    incidents = incidents_in(case)
+    if in_full:
+        return [finding for finding, _ in explained(incidents, case, redactor, replay_guards)]
+    return outlined(incidents, case, redactor)

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct
 
 from loopscan.detect.effects import COMMAND_FIELDS, dispatched, effect_of, shell_command
-from loopscan.detect.loops.noise import digest, utf8, words_in
+from loopscan.detect.loops.noise import digest, words_in
 from loopscan.detect.shell import without_plumbing
 from loopscan.model.harness import Effect, Harness
-from loopscan.model.payloads import canonical, obj
+from loopscan.model.payloads import canonical, obj, utf8
 from loopscan.model.settings import Settings
 
 _CAPTIONS = frozenset(
@@ -25,7 +25,7 @@ _SUBJECTS = frozenset(
 """Beside one of these a caption only tells about the call. With none it may be the call's whole point."""
 _TARGETS = ("path", "file_path", "filePath", "file", "url", "targetUrl", "sessionId", "session_id", "task_id", "id")
 _COMMENT = re.compile(r"^ *#(?!!).*\n", re.M)
-_SLEEP = re.compile(r"[sS]leep(?<!\w.leep)[ (]")
+_SLEEP = re.compile(r"leep(?<=\b[sS]leep)[ (]")
 _LONGEST_TARGET, _LONGEST_ARGUMENTS = 200, 8000
 
 
@@ -59,14 +59,16 @@ def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) 
         if not (has_captions and key in _CAPTIONS):
             value = fields[key]
             if command and key in COMMAND_FIELDS:
-                values.insert(0, (_COMMENT.sub("", command) if effect != "change" else command).strip())
+                values.insert(
+                    0, (_COMMENT.sub("", command) if effect != "change" and "#" in command else command).strip()
+                )
             elif isinstance(value, str):  # a string stands for itself, as tools take `path` and `file_path` alike
                 values.append(value)
             elif value is not None:
                 values.append(f"{key} {canonical(value).decode()}")
     text = "\0".join(values)
     head = text[:_LONGEST_ARGUMENTS]
-    target = next((str(fields[key]) for key in _TARGETS if fields.get(key)), "")
+    target = str(next(filter(None, map(fields.get, _TARGETS)), ""))
     return Attempt(
         digest(name),
         0 if arguments is None else digest(f"{name}\0{text}"),

@@ -84,13 +84,13 @@ class LoopEngine:
         if step.verdict not in ("ok", "failed") and (last := self._last_try(step.attempt)):  # no answer is no news
             step.known_outcome, step.is_assumed, step.spelling = last.outcome, True, last.spelling
         variations = 0
-        for earlier in filter(step.resembles, reversed(self.history.steps)):
+        for earlier in step.look_alikes(self.history.steps):
             if earlier.spelling == step.spelling and not step.is_assumed:
                 step.learn_from(earlier)
             is_exact = earlier.attempt.key == step.attempt.key
             if not is_exact and (variations >= _VARIATIONS or earlier.turn == step.turn):
                 continue
-            if not same_outcome(earlier, step, self._weights):
+            if not same_outcome(earlier, step, is_exact, self._weights):
                 continue
             variations += 1
             if is_exact:

@@ -17,8 +17,7 @@ _FULL_RESULT_WORDS = 30
 """A result with fewer different words may be all boilerplate, and so the same for any call."""
 
 
-def same_outcome(earlier: Step, step: Step, weights: Weights) -> bool:
-    is_exact = earlier.attempt.key == step.attempt.key
+def same_outcome(earlier: Step, step: Step, is_exact: bool, weights: Weights) -> bool:
     if is_exact and earlier.is_duplicate and step.is_duplicate:
         return True  # each has a receipt of its own
     one, other = earlier.outcome, step.outcome
@@ -54,6 +53,8 @@ def worth_of_repeat(earlier: Step, step: Step, thresholds: Thresholds, weights: 
 
 def _worth_of_variation(earlier: Step, step: Step, thresholds: Thresholds, weights: Weights) -> float:
     one, other, outcome = earlier.attempt, step.attempt, step.outcome
+    if outcome.answer == "receipt" and not outcome.forced:
+        return 0.0
     alike = similarity(one.words, other.words) if one.tool == other.tool else 0.0
     likeness = min(1.0, max(0.0, (alike - weights.unlike) / (weights.alike - weights.unlike)))
     answer, most = outcome.answer, weights.reworded / (thresholds.repeat - 1)

@@ -9,6 +9,7 @@ from zlib import crc32
 
 from xxhash import xxh3_64_intdigest
 
+from loopscan.model.payloads import utf8
 from loopscan.model.phrases import Phrases, sieve
 
 # Text that a guard or harness appends to a result.
@@ -115,10 +116,6 @@ def fingerprint(whole: str, ends: bytes, masked: bytes) -> int:
     if middle and masked != ends:  # where the ends hold clocks or ids, so will the rest
         middle = middle.translate(None, IN_NUMBERS)
     return xxh3_64_intdigest(middle, xxh3_64_intdigest(b"\n".join(lines)))
-
-
-def utf8(text: str) -> bytes:
-    return text.encode("utf-8", "replace")
 
 
 def digest(text: str) -> int:

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from loopscan.detect.effects import action_of, shell_command
 from loopscan.detect.loops.attempts import Attempt
-from loopscan.detect.loops.noise import ends_of, fingerprint, steady, utf8, without_notes, without_numbers, words_in
+from loopscan.detect.loops.noise import ends_of, fingerprint, steady, without_notes, without_numbers, words_in
 from loopscan.detect.verdict import Verdict
 from loopscan.model import wording
 from loopscan.model.events import Call
 from loopscan.model.harness import Harness
-from loopscan.model.payloads import text_of
+from loopscan.model.payloads import text_of, utf8
 
 Answer = Literal[
     "content",

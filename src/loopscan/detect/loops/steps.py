@@ -1,5 +1,6 @@
 """A call as the engine sees it. Most calls repeat nothing, so a step is looked at closely only when that is needed."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -88,11 +89,16 @@ class Step(Struct, array_like=True):
         outcome = self.outcome
         return outcome.launched or (outcome.answer == "receipt" and self.attempt.effect == "send")
 
-    def resembles(self, other: Step) -> bool:
-        """Whether the two are worth a closer look."""
-        if self.spelling == other.spelling or self.verdict == other.verdict == "failed":
-            return True
-        return self.shape == other.shape and abs(self.size - other.size) <= _SIZE_LEEWAY
+    def look_alikes(self, steps: list[Step]) -> Iterator[Step]:
+        """Those that are worth a closer look, latest first."""
+        spelling, shape, failed = self.spelling, self.shape, self.verdict == "failed"
+        for other in reversed(steps):
+            if (
+                other.spelling == spelling
+                or (failed and other.verdict == "failed")
+                or (other.shape == shape and abs(self.size - other.size) <= _SIZE_LEEWAY)
+            ):
+                yield other
 
     def learn_from(self, earlier: Step) -> None:
         """Most steps of a loop are copies to the letter, which need not be looked at again."""
