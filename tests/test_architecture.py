@@ -89,4 +89,4 @@ def test_a_plain_analysis_loads_no_slow_library():
     loaded = {
         line.rpartition("|")[2].strip() for line in subprocess.getoutput(" ".join(map(str, command))).splitlines()
     }
-    assert "msgspec" in loaded and not loaded & {"polars", "plotly", "jinja2", "openai", "yaml"}
+    assert "msgspec" in loaded and not loaded & {"polars", "plotly", "jinja2", "pydantic", "openai", "yaml"}

@@ -6,9 +6,9 @@ import os
 import sys
 from contextlib import suppress
 
-from loopscan.errors import LoopscanError
+from loopscan.errors import INTERRUPTED, LoopscanError
 
-_FAILED, _INTERRUPTED = 2, 130
+_FAILED = 2
 
 
 def main() -> None:
@@ -21,16 +21,16 @@ def main() -> None:
     ended: list[int] = []
     atexit.register(_leave_memory_to_the_system, ended)
     try:
-        from loopscan.cli import app
+        from loopscan.cli import run
 
         try:
-            app(prog_name="loopscan")
+            run()
         finally:
             with suppress(BrokenPipeError):
                 sys.stdout.flush()
     except SystemExit as exit:
-        if exit.code == _INTERRUPTED:  # Ctrl-C does not wait for requests that are under way
-            os._exit(_INTERRUPTED)
+        if exit.code == INTERRUPTED:  # Ctrl-C does not wait for requests that are under way
+            os._exit(INTERRUPTED)
         if isinstance(exit.code, int):
             ended.append(exit.code)
         _kept.append(exit)

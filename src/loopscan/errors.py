@@ -1,5 +1,8 @@
 """Errors that name the user's mistake or the input's fault, as opposed to a bug in loopscan."""
 
+INTERRUPTED = 130
+"""The exit code after Ctrl-C."""
+
 
 class LoopscanError(Exception):
     """A request that cannot be carried out. The message says why and what to do."""

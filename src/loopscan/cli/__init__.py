@@ -1,10 +1,14 @@
 """The `loopscan` command. Each subcommand imports what it needs when it runs, to keep start-up short."""
 
+import os
+import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from loopscan.cli import analyze, audit, compare, extract, formats, hook, probe, replay, show, watch
+from loopscan.errors import INTERRUPTED
 from loopscan.version import __version__
 
 app = typer.Typer(
@@ -26,6 +30,7 @@ for command in (
     formats.formats,
 ):
     app.command()(command)
+_WITH_PATHS: dict[str, Callable[[list[str]], None]] = {"analyze": analyze.analyze, "audit": audit.audit}
 
 
 def _print_version(asked: bool) -> None:
@@ -42,3 +47,19 @@ def _options(
 
     Start with: loopscan analyze session.jsonl
     """
+
+
+def run() -> None:
+    """Typer loads pydantic to read a command line, which is a third of one session's time. Bare paths need neither."""
+    name, *paths = sys.argv[1:] or [""]
+    command = _WITH_PATHS.get(name)
+    # On Windows it is Typer that expands wildcards.
+    if command is None or not paths or any(path.startswith("-") for path in paths) or os.name == "nt":
+        app(prog_name="loopscan")
+        return
+    try:
+        command(paths)
+    except typer.Exit as exit:
+        sys.exit(exit.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -48,8 +48,10 @@ def rows_of(blob: Blob) -> list[Piece]:
 
 
 def _spans_of(blob: Blob) -> list[Piece]:
+    if blob.data[:1] != b"{" or b"\n" not in blob.data[: limits.DIVIDED_BYTES]:  # as in a file that is one value
+        return []
     document = read_lines(blob, [])
-    format = recognise(document, document.head(1)) if blob.data[:1] == b"{" else None
+    format = recognise(document, document.head(1))
     if format is None or format.begins is None:
         return []
     starts = [(0, 1), *log_starts(document, format, limits.PIECE_BYTES), (len(blob.data), 0)]

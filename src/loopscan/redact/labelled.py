@@ -85,7 +85,8 @@ def _value_after(text: bytes, start: int, end: int) -> Span | None:
     for kind, at in places:
         if kind in ("listed", "beside", "described") and (label == Label.WEAK or text[first - 1 : first] == b"$"):
             continue
-        if (value := value_at(text, at)) and is_secret(label - _doubt(name, kind, value, text), value.text):
+        value = value_at(text, at)
+        if value and is_secret(label, value.text) and is_secret(label - _doubt(name, kind, value, text), value.text):
             start, end = value.span(text)
             scheme = compiled(_SCHEME).match(value.text)
             return start + (scheme.end() if scheme else 0), end, "password" if "pass" in name.lower() else "secret"

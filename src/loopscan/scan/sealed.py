@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec import msgpack
@@ -11,6 +12,7 @@ from loopscan.model.payloads import Buffer
 from loopscan.outputs import replacing
 
 
+@cache
 def code_state() -> list[tuple[str, int, int]]:
     """Changes with any new version of loopscan or its prices, released or not."""
     files = []

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from string import digits, hexdigits
 from typing import NamedTuple
 from zlib import crc32
@@ -10,7 +10,7 @@ from zlib import crc32
 from xxhash import xxh3_64_intdigest
 
 from loopscan.model.payloads import utf8
-from loopscan.model.phrases import Phrases, sieve
+from loopscan.model.phrases import Phrases, Sieve, sieve
 
 # Text that a guard or harness appends to a result.
 _NOTE = re.compile(
@@ -70,7 +70,10 @@ class _Masks:
 
     def __init__(self, *noises: _Noise) -> None:
         self._noises = noises
-        self._kinds_in = sieve(*(noise.pattern for noise in noises))
+
+    @cached_property
+    def _kinds_in(self) -> Sieve:
+        return sieve(*(noise.pattern for noise in self._noises))
 
     def applied(self, text: bytes) -> bytes:
         for kind in sorted(self._kinds_in(text) or ()):

@@ -1,0 +1,56 @@
+"""Each quick way gives the answer of the plain one."""
+
+import string
+from tempfile import mkdtemp
+
+import pytest
+import writers
+from conftest import cli, save
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from stories import CONTRACT
+from test_loop_properties import STORIES
+
+from loopscan import Settings
+from loopscan.api import report_on
+from loopscan.ingest.registry import formats, harness_of
+from loopscan.model.wording import GENERAL
+from loopscan.scan.workers import Workers
+
+ANY_STORY = STORIES | st.sampled_from([story for story, *_ in CONTRACT.values()])
+EVERY_WORDING = harness_of("chat")
+LINE = string.ascii_letters + string.digits + string.punctuation + " "
+
+
+@pytest.mark.parametrize("command", ["analyze", "audit"])
+@settings(max_examples=4)
+@given(story=ANY_STORY, others=st.sampled_from([[], ["missing.jsonl"]]))
+def test_bare_paths_give_what_the_full_command_line_gives(command, story, others):
+    paths = save(writers.openclaw(story)), *others
+    bare, parsed = (
+        cli(command, *options, *paths, env={"XDG_CACHE_HOME": mkdtemp(dir=".")}) for options in ([], ["-f", "text"])
+    )
+    assert bare.out and (bare.code, bare.out, bare.err) == (parsed.code, parsed.out, parsed.err)
+
+
+@settings(max_examples=25)
+@given(ANY_STORY)
+def test_outlines_of_findings_give_the_same_tables(story):
+    paths = [str(save(writers.openclaw(story)))]
+    outlined, full = (report_on(paths, Settings(), Workers(), False, in_full) for in_full in (False, True))
+    assert outlined.rollup == full.rollup
+    assert outlined.results.exit_code() == full.results.exit_code()
+
+
+def test_both_regex_engines_take_every_pattern():
+    every = [harness_of(format.id).says(topic) for format in formats() for topic in GENERAL]
+    assert [phrases.within("~") for phrases in every] == [phrases.find("~") is not None for phrases in every]
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(["rate-limit", "auth", "server", "context", "still-waiting", "scheduled-prompt"]), st.data())
+def test_both_regex_engines_find_the_same_phrases(topic, data):
+    phrases = EVERY_WORDING.says(topic)
+    phrase = data.draw(st.from_regex(phrases._whole.pattern.removeprefix("(?i)"), fullmatch=True, alphabet=LINE))
+    text = data.draw(st.text(LINE, max_size=2)) + phrase + data.draw(st.text(LINE, max_size=2))
+    assert phrases.within(text) == (phrases.find(text) is not None)
