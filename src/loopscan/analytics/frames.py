@@ -119,10 +119,10 @@ class Frames:
     @cached_property
     def _findings(self) -> list[tuple[int, Finding, bool]]:
         return [
-            (index, finding, findings is result.continued)
+            (index, finding, is_continued)
             for index, result in enumerate(self._results.by_session)
             if result.findings or result.continued
-            for findings in (result.findings, result.continued)
+            for findings, is_continued in ((result.findings, False), (result.continued, True))
             for finding in findings
         ]
 

@@ -123,7 +123,7 @@ class Selection:
             calls=sum([row.calls for row in rows]),
         )
         summary.add_up(rows)
-        return replace(result, summary=summary, findings=began, continued=continued)
+        return replace(result, summary=summary, findings=began, continued=tuple(continued))
 
     def _clipped(self, finding: Finding) -> Finding:
         rows = self._within(finding.wasted.subtotals)
@@ -148,7 +148,7 @@ def dismiss(results: Results, dismissals: tuple[Dismissal, ...]) -> None:
     for result in results.by_session if reasons else ():
         results.dismissed += [Dismissed(f, reason) for f in result.findings if (reason := reason_for(f))]
         result.findings = [finding for finding in result.findings if not reason_for(finding)]
-        result.continued = [finding for finding in result.continued if not reason_for(finding)]
+        result.continued = tuple(finding for finding in result.continued if not reason_for(finding))
 
 
 def around(moment: str) -> tuple[str | None, str | None]:

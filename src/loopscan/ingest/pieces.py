@@ -1,5 +1,6 @@
 """Divides a large file of many sessions into pieces, which workers can share and the cache can keep one by one."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -28,7 +29,7 @@ def pieces_of(unit: Unit) -> list[Piece]:
     return pieces if len(pieces) > 1 else []
 
 
-def as_units(whole: Unit, pieces: list[Piece]) -> list[Unit]:
+def as_units(whole: Unit, pieces: Sequence[Piece]) -> list[Unit]:
     file = whole.files[0]
     average = sum(each.size for each in (file, *whole.sides)) // len(pieces) + 1
     shares = (piece.end - piece.start if isinstance(piece, Span) else average for piece in pieces)

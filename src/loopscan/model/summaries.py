@@ -1,5 +1,7 @@
 """What a scan reports of each session. It is encoded with no field names, which would be half of its bytes."""
 
+from sys import intern
+
 from msgspec import Struct
 
 from loopscan.model.costs import Cost
@@ -26,6 +28,14 @@ class SessionSummary(Cost, gc=False, array_like=True):
     """Runs that ended on a provider or network error."""
     gaps: list[str]
 
+    def __post_init__(self) -> None:
+        """Each decoded session would have its own copy of these, a sixth of a large audit's memory."""
+        self.format, self.label = intern(self.format), intern(self.label)
+        self.provider = self.provider and intern(self.provider)
+        self.models, self.gaps = list(map(intern, self.models)), list(map(intern, self.gaps))
+        for subtotal in self.subtotals:
+            subtotal.model = intern(subtotal.model)
+
     @property
     def started(self) -> str | None:
         return iso(self.start)
@@ -41,5 +51,5 @@ class SessionResult(Struct, gc=False, array_like=True):
     unit: int = 0
     """Which of the scan's units holds the session, and at which place in it."""
     place: int = 0
-    continued: list[Finding] = []
+    continued: tuple[Finding, ...] = ()
     """Findings that began outside a filter, with the part of their waste and their run that is inside it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -102,7 +102,7 @@ class Redactor:
 
         return Walk(secret, text, self.name, finds_secrets=self.level != "none").over(value)
 
-    def adopt(self, text: str, digests: list[int]) -> str:
+    def adopt(self, text: str, digests: Sequence[int]) -> str:
         """Renumber the placeholders that another redactor wrote, given its digests in order."""
 
         def renumbered(match: re.Match[str]) -> str:

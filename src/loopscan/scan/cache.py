@@ -16,6 +16,7 @@ from loopscan.errors import LoopscanError
 from loopscan.ingest.files import SETTLED_NS, Rows, Unit
 from loopscan.model.settings import Settings
 from loopscan.scan.sealed import SealedFile
+from loopscan.scan.shard import UnitResult
 
 _UNUSED_SECONDS = 30 * 86400
 
@@ -23,10 +24,8 @@ _UNUSED_SECONDS = 30 * 86400
 class Entry(Struct, gc=False, array_like=True):
     stamp: bytes
     """Of the sizes and times of the unit's files. Empty if they were too new to be trusted."""
-    digest: bytes
-    """Of the content, if the unit is a piece of a file."""
     is_in_full: bool
-    result: bytes
+    result: UnitResult
 
 
 def cache_folder() -> Path:
@@ -67,9 +66,9 @@ class Cache:
             self._new[key] = entry
         return entry, is_current
 
-    def put(self, unit: Unit, result: bytes, digest: bytes, is_in_full: bool) -> None:
+    def put(self, unit: Unit, result: UnitResult, is_in_full: bool) -> None:
         if unit.piped is None:
-            self._new[_key(unit)] = Entry(self._stamp(unit), digest, is_in_full, result)
+            self._new[_key(unit)] = Entry(self._stamp(unit), is_in_full, result)
             self._is_changed = True
 
     def _stamp(self, unit: Unit) -> bytes:
@@ -81,7 +80,7 @@ class Cache:
         return xxh3_128_digest(text.encode(errors="surrogatepass"))
 
     def save(self) -> None:
-        """A cache that cannot be written only costs time."""
+        """Call it before any result is changed. A cache that cannot be written only costs time."""
         with suppress(OSError, LoopscanError):
             if not self._is_changed and len(self._new) == len(self._old):
                 os.utime(self._file.path)

@@ -36,13 +36,10 @@ def scan(
 ) -> tuple[Results, list[Unit]]:
     """The results, and the units from which a session can be read again. Unless `in_full`, findings are outlines."""
     enabled(settings)  # refuses a misspelt detector before any work is done
-    cache = (
-        Cache([path for path in paths if isinstance(path, str)], settings)
-        if use_cache and settings.redact != "none"
-        else None
-    )
-    scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, in_full=in_full)
     with collector_paused():
+        is_cached = use_cache and settings.redact != "none"
+        cache = Cache([path for path in paths if isinstance(path, str)], settings) if is_cached else None
+        scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, in_full=in_full)
         found = discover(paths)
         units = found.units
         results = scan_units(units)
@@ -52,8 +49,10 @@ def scan(
             merged = [merge([units[index] for index in group]) for group in groups]
             for group, unit, result in zip(groups, merged, scan_units(merged), strict=True):
                 for index in group:
-                    results[index] = UnitResult([], [], FileCounts())
+                    results[index] = UnitResult(FileCounts())
                 units[group[0]], results[group[0]] = unit, result
+        if cache:
+            cache.save()
 
         total = Results(by_session=[], problems=found.problems, files=FileCounts(), settings=settings)
         total.files.passed_over, total.files.failed = len(found.passed_over), len(found.problems)
@@ -63,8 +62,6 @@ def scan(
             _collect(total, result, index, redactor)
         total.secrets = redactor.kinds
         explain_dumps(total.by_session)
-    if cache:
-        cache.save()
     return total, units
 
 
@@ -102,21 +99,20 @@ def _scan_units(
     for index, unit in enumerate(units):
         entry, is_current = cache.get(unit, in_full) if cache else (None, False)
         if entry and is_current:
-            results[index] = result = _DECODER.decode(entry.result)
-            result.files.cached = result.files.read
-        elif entry and entry.digest:
-            earlier[index], unit.known = entry, entry.digest
+            results[index] = entry.result
+            entry.result.files.cached = entry.result.files.read
+        elif entry and entry.result.digest:
+            earlier[index], unit.known = entry, entry.result.digest
     missing = [index for index, result in enumerate(results) if result is None]
     unread = [units[index] for index in missing]
     work = partial(scan_shard, settings=settings, in_full=in_full)
     for place, encoded in workers.run(work, unread, [unit.size for unit in unread], share_a_database(unread)):
         index = missing[place]
         is_in_full = in_full if encoded else earlier[index].is_in_full
-        encoded = encoded or earlier[index].result
-        results[index] = result = _DECODER.decode(encoded)
+        results[index] = result = _DECODER.decode(encoded) if encoded else earlier[index].result
         if cache and not result.may_recover:
             is_in_full = is_in_full or not any(session.findings for session in result.sessions)
-            cache.put(units[index], encoded, result.digest, is_in_full)
+            cache.put(units[index], result, is_in_full)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 
@@ -133,7 +129,7 @@ def _collect(total: Results, result: UnitResult, unit: int, redactor: Redactor) 
     sessions = result.sessions
     if result.secrets:
         text = redactor.adopt(msgspec.json.encode(sessions).decode(), result.secrets)
-        sessions = msgspec.json.decode(text, type=list[SessionResult])
+        sessions = msgspec.json.decode(text, type=tuple[SessionResult, ...])
     for session in sessions:
         session.unit = unit
     total.by_session += sessions

@@ -15,7 +15,7 @@ from loopscan.ingest.files import Piece, Unit
 from loopscan.ingest.pieces import pieces_of
 from loopscan.ingest.read import Shared, UnitReader, describe
 from loopscan.model.findings import Finding
-from loopscan.model.payloads import storable
+from loopscan.model.payloads import storable, utf8
 from loopscan.model.problems import FileCounts, Problem
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
@@ -24,16 +24,18 @@ from loopscan.replay.advice import replay_guards
 
 
 class UnitResult(Struct, gc=False, array_like=True):
-    sessions: list[SessionResult]
-    problems: list[Problem]
+    """A scan holds one for each file. Most of its tuples are empty, and then take no memory."""
+
     files: FileCounts
-    links: list[int] = []
-    secrets: list[int] = []
+    sessions: tuple[SessionResult, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    links: tuple[int, ...] = ()
+    secrets: tuple[int, ...] = ()
     """Digests of the masked secrets, by which equal ones get equal placeholders across units."""
     digest: bytes = b""
     may_recover: bool = False
     """See `UnitReader` for these two."""
-    pieces: list[Piece] = []
+    pieces: tuple[Piece, ...] = ()
     """If there are any, the unit was not read, and each of them is to be read as a unit."""
 
 
@@ -50,7 +52,7 @@ def collector_paused() -> Iterator[None]:
 
 
 def scan_shard(units: list[Unit], settings: Settings, in_full: bool) -> list[bytes]:
-    """Each unit's `UnitResult`, encoded as the cache stores it. Empty for a piece whose result is known."""
+    """Each unit's `UnitResult`, encoded. Empty for a piece whose result is known."""
     shared: Shared = {}
     with collector_paused():
         return [_scan(unit, shared, settings, in_full) for unit in units]
@@ -58,12 +60,12 @@ def scan_shard(units: list[Unit], settings: Settings, in_full: bool) -> list[byt
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:
     problem = Problem(storable(unit.files[0].path), None, message)
-    return UnitResult([], [problem], FileCounts(failed=0 if unit.files[0].piece else len(unit.files)))
+    return UnitResult(FileCounts(failed=0 if unit.files[0].piece else len(unit.files)), problems=(problem,))
 
 
 def _scan(unit: Unit, shared: Shared, settings: Settings, in_full: bool) -> bytes:
     if pieces := pieces_of(unit):
-        return msgpack.encode(UnitResult([], [], FileCounts(read=1), pieces=pieces))
+        return msgpack.encode(UnitResult(FileCounts(read=1), pieces=tuple(pieces)))
     reader, redactor, results = UnitReader(unit, shared).open(), Redactor(settings.redact), []
     digest = reader.digest
     if digest and digest == unit.known:
@@ -77,10 +79,10 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, in_full: bool) -> byte
             reader.problems.append(Problem(session.source, None, describe(error)))
     for problem in reader.problems:
         problem.source, problem.message = storable(problem.source), redactor.name(problem.message)
-    links = [xxh3_64_intdigest(link.encode("utf-8", "replace")) for link in reader.links]
-    secrets = list(redactor.numbers)
+    links = tuple(xxh3_64_intdigest(utf8(link)) for link in reader.links)
+    problems, secrets = tuple(reader.problems), tuple(redactor.numbers)
     return msgpack.encode(
-        UnitResult(results, reader.problems, reader.files, links, secrets, digest, reader.may_recover)
+        UnitResult(reader.files, tuple(results), problems, links, secrets, digest, reader.may_recover)
     )
 
 
