@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loopscan.detect.incident import Case, Incident
-from loopscan.detect.loops.episodes import events_in
 from loopscan.detect.loops.steps import Step, step_of
 from loopscan.detect.registry import incidents_in
 from loopscan.ingest.discover import discover
 from loopscan.ingest.read import UnitReader
-from loopscan.model.events import Call, Session
+from loopscan.model.events import Session
 from loopscan.model.settings import Settings
 
 _LABELS = {"loop": True, "none": False, "benign": False, "unclear": None}
@@ -32,7 +31,7 @@ class Label:
 class Prepared:
     """A session with all that does not depend on the weights."""
 
-    session: Session
+    case: Case
     steps: dict[int, Step]
     unknown_tools: list[Incident]
 
@@ -71,8 +70,8 @@ def _label(row: dict[str, str]) -> Label:
 
 
 def _prepared(session: Session) -> Prepared:
-    settings = Settings()
-    unknown = [each for each in incidents_in(Case(session, settings)) if each.category == "unknown-tool"]
+    case = Case(session, settings := Settings())
+    unknown = [each for each in incidents_in(case) if each.category == "unknown-tool"]
     claimed = {event.step for incident in unknown for event in incident.events}
-    calls = (event for event in events_in(session) if isinstance(event, Call) and event.step not in claimed)
-    return Prepared(session, {call.step: step_of(call, session.harness, settings).settled() for call in calls}, unknown)
+    calls = (call for call in session.calls if call.step not in claimed)
+    return Prepared(case, {call.step: step_of(call, session.harness, settings).settled() for call in calls}, unknown)

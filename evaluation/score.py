@@ -71,7 +71,7 @@ def _meets(alarm: Alarm, label: Label) -> bool:
 
 def _alarms(prepared: Prepared, weights: Weights) -> Iterator[Alarm]:
     """Calling a missing tool again and again is a loop too."""
-    numbers = {call.step: number for number, call in enumerate(prepared.session.calls, 1)}
+    numbers = {call.step: number for number, call in enumerate(prepared.case.session.calls, 1)}
     for incident in (*_loops(prepared, weights), *prepared.unknown_tools):
         if incident.severity != "info" and len(calls := incident.calls()) >= _LEAST_CALLS:
             first, last = calls[0], calls[-1]
@@ -80,9 +80,9 @@ def _alarms(prepared: Prepared, weights: Weights) -> Iterator[Alarm]:
 
 
 def _loops(prepared: Prepared, weights: Weights) -> list[Incident]:
-    session = prepared.session
+    session = prepared.case.session
     tracker = EpisodeTracker(session.harness, Settings(), weights)
-    for event in events_in(session):
+    for event in events_in(prepared.case):
         if not isinstance(event, Call):
             tracker.feed(event)
         elif step := prepared.steps.get(event.step):

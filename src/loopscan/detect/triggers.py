@@ -1,6 +1,5 @@
 """Who or what began a run."""
 
-from functools import lru_cache
 from itertools import pairwise
 
 from loopscan.model.events import Run, Trigger
@@ -24,11 +23,7 @@ def trigger_of(run: Run, harness: Harness) -> Trigger:
 
 
 def author_of(message: Payload, harness: Harness) -> Trigger:
-    return _author_of(head_of(message, HEAD), harness)
-
-
-@lru_cache(maxsize=1024)  # schedules send the same prompt all day, and several detectors ask
-def _author_of(head: str, harness: Harness) -> Trigger:
+    head = head_of(message, HEAD)
     for trigger, topic, reach in _TOPICS:
         if harness.says(topic).within(head[:reach]):
             return trigger

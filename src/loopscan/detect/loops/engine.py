@@ -29,8 +29,8 @@ class History(Struct):
     """All that the engine remembers. If its steps are settled, it can be saved between two calls."""
 
     steps: list[Step] = []
-    signs: list[int] = []
-    """The spelling and the shape of each step."""
+    signs: dict[int, int] = {}
+    """For each spelling and shape among the steps, the number of the last that has it."""
     count: int = 0
     messages: int = 0
 
@@ -64,9 +64,12 @@ class LoopEngine:
         elif step.verdict != "ok" or step.shape in signs or step.spelling in signs:
             self._link(step)
         history.steps.append(step)
-        signs += step.spelling, step.shape
+        signs[step.spelling] = signs[step.shape] = step.number
         if len(history.steps) > WINDOW:
-            del history.steps[0], signs[:2]
+            oldest = history.steps.pop(0)
+            for sign in oldest.spelling, oldest.shape:
+                if signs.get(sign) == oldest.number:
+                    del signs[sign]
         return step
 
     def evidence_against(self, attempt: Attempt) -> tuple[Step, float] | None:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from loopscan.detect.incident import Case
 from loopscan.detect.loops.engine import LOOP, LoopEngine
 from loopscan.detect.loops.noise import ends_of, without_numbers
 from loopscan.detect.loops.steps import Step, step_of
 from loopscan.detect.loops.weights import FITTED, Weights
-from loopscan.detect.triggers import author_of, trigger_of
-from loopscan.model.events import Call, Marker, Run, Session
+from loopscan.detect.triggers import author_of
+from loopscan.model.events import Call, Marker, Trigger
 from loopscan.model.harness import Harness
 from loopscan.model.payloads import text_of
 from loopscan.model.settings import Settings
@@ -38,8 +39,8 @@ class EpisodeTracker:
         self._in_loops: set[int] = set()
         self._nudges: set[bytes] = set()
 
-    def feed(self, event: Run | Call | Marker) -> None:
-        """A call is fed once it has its result, or will get none."""
+    def feed(self, event: Trigger | Call | Marker) -> None:
+        """A call is fed once it has its result, or will get none. A trigger stands for the start of a run."""
         if isinstance(event, Call):
             self.feed_step(event, step_of(event, self._harness, self._settings))
         elif isinstance(event, Marker):
@@ -47,11 +48,9 @@ class EpisodeTracker:
                 self.engine.note_sending_back()
                 if author_of(event.text, self._harness) == "person" and self._is_news(event):
                     self.engine.note_message()
-        elif not self.engine.history.steps:
-            return
-        elif (trigger := trigger_of(event, self._harness)) == "schedule":
+        elif event == "schedule":
             self.engine.start_task()
-        elif trigger == "continuation":
+        elif event == "continuation":
             self.engine.note_sending_back()
         else:
             self.engine.note_message()
@@ -125,8 +124,8 @@ def _is_long_wait(step: Step) -> bool:
     return step.count >= _LONG_WAIT and step.answer == "waiting" and step.attempt.effect != "wait"
 
 
-def events_in(session: Session) -> Iterator[Run | Call | Marker]:
-    for run in session.runs:
-        yield run
+def events_in(case: Case) -> Iterator[Trigger | Call | Marker]:
+    for run, trigger in zip(case.session.runs, case.triggers, strict=True):
+        yield trigger
         events: list[Call | Marker] = [*run.calls, *run.markers]
         yield from sorted(events, key=lambda event: event.step) if run.markers else events

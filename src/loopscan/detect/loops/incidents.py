@@ -11,7 +11,7 @@ def detect(case: Case) -> list[Incident]:
     if len(session.calls) < 2:
         return []
     tracker = EpisodeTracker(session.harness, case.settings)
-    for event in events_in(session):
+    for event in events_in(case):
         if not (isinstance(event, Call) and event.step in case.claimed):
             tracker.feed(event)
     return [incident_of(episode, tracker, session) for episode in tracker.episodes()]
