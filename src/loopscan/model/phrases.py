@@ -1,4 +1,4 @@
-"""A set of phrases that is looked for in the head of a text."""
+"""Searches that run over much of a log's text, and so use RE2 where they can."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -20,6 +20,21 @@ def sieve(*patterns: str) -> Sieve:
         together.Add(pattern)
     together.Compile()
     return cast(Sieve, together.Match)
+
+
+class Mask:
+    """Puts `#` in the place of each match of an RE2 pattern in UTF-8 text. Most texts have none."""
+
+    def __init__(self, pattern: str, only_if: Callable[[bytes], object] = bool) -> None:
+        self._pattern, self._only_if = pattern, only_if
+
+    def applied(self, text: bytes) -> bytes:
+        holds, replace = self._compiled
+        return replace(lambda found: b"#" if self._only_if(found[0]) else found[0], text) if holds(text) else text
+
+    @cached_property
+    def _compiled(self) -> tuple[Sieve, Callable[[Callable[[re.Match[bytes]], bytes], bytes], bytes]]:
+        return sieve(self._pattern), re2.compile(self._pattern.encode()).sub
 
 
 class Phrases:

@@ -1,16 +1,13 @@
 """Fingerprints of text, without what differs between two results and is no news."""
 
 import re
-from collections.abc import Callable
-from functools import cache, cached_property
 from string import digits, hexdigits
-from typing import NamedTuple
 from zlib import crc32
 
 from xxhash import xxh3_64_intdigest
 
 from loopscan.model.payloads import utf8
-from loopscan.model.phrases import Phrases, Sieve, sieve
+from loopscan.model.phrases import Mask, Phrases
 
 # Text that a guard or harness appends to a result.
 _NOTE = re.compile(
@@ -22,41 +19,25 @@ _COUNTDOWN = Phrases(
     r"remaining (?:step|turn|iteration|token|budget)",
 )
 _LONGEST_NOTE, _LONGEST_COUNTDOWN = 2000, 100
-
-
-class _Noise(NamedTuple):
-    pattern: str
-    where: str = ""
-    """A condition on the place at which it starts."""
-
-
-_WORD_START = r"(?<![0-9a-zA-Z])"
 _NAMED_IDS = (
-    _Noise(r"(?:req|call|msg|toolu)_\w{6,60}|/tmp[a-z0-9_.]\w{7,10}\b|\((?:session|id)\W{1,7}[\w.:-]{1,64}"),
-    _Noise(
-        r"(?i:(?:request|trace|run|message).?id|(?:chunk|span|correlation|approval|call|log).id)\W{1,7}[\w.:-]{1,64}"
-    ),
+    r"(?:req|call|msg|toolu)_\w{6,60}|/tmp[a-z0-9_.]\w{7,10}\b|\((?:session|id)\W{1,7}[\w.:-]{1,64}"
+    r"|(?i:(?:request|trace|run|message).?id|(?:chunk|span|correlation|approval|call|log).id)\W{1,7}[\w.:-]{1,64}"
 )
-_HEX_ID = _Noise(
-    r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b|0x[0-9a-f]{8,16}\b",
-    _WORD_START,
+_SHAPES = (
+    r"\d{4}[-/]\d\d[-/]\d\d[T _]\d\d[:_-]\d\d[\d:_.,-]{0,13}",
+    r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?",
+    r"1[5-9]\d{8}(?:\d{3}|\.\d{1,9})?\b",
+    r"\d{1,9}(?:\.\d{1,9})?(?: ?(?:ms|µs|secs?|seconds?)|s|m\d\d?s| ?(?:m|min|minutes?) ago)\b",
+    r"\d{1,9}\.\d{1,9} s\b",
+    r"[0-9a-fA-F]{8}(?:(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-fA-F]{24}|[0-9a-f]{8})\b",
+    r"0x[0-9a-f]{8,16}\b",
+    r"\d\d:\d\d<[^\]]{1,40}",  # a progress bar's clock and rate
 )
-_RANDOM_NAME = _Noise(
-    r"[a-zA-Z0-9]{16,32}\b", rf"{_WORD_START}(?=[a-zA-Z]{{0,15}}+\d)(?=[a-z0-9]*+[A-Z])(?=[A-Z0-9]*+[a-z])"
-)
-_TIME = _Noise(
-    r"\d{4}[-/]\d\d[-/]\d\d[T _]\d\d[:_-]\d\d[\d:_.,-]{0,13}"
-    r"|\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
-    r"|1[5-9]\d{8}(?:\d{3}|\.\d{1,9})?\b"
-    r"|\d{1,9}(?:\.\d{1,9})?(?: ?(?:ms|µs|secs?|seconds?)|s|m\d\d?s| ?(?:m|min|minutes?) ago)\b"
-    r"|\d{1,9}\.\d{1,9} s\b"
-    r"|\d\d:\d\d<[^\]]{1,40}",  # a progress bar's clock and rate
-    rf"(?=\d){_WORD_START}",
-)
-_COUNTER = _Noise(
+_COUNTERS = (
     r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|pgid|PGID"
     r"|ttempt|try|Try|teration|_count|token count|Out)\W{1,7}\d[\d.]{0,20}"
 )
+_MIXED = re.compile(rb"_?(?=[a-zA-Z]{0,15}\d)(?=.*[A-Z])(?=.*[a-z])")
 _LOWER_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
 _DIGITS_AS_ZERO, _ZERO = _LOWER_WORDS.translate(bytes.maketrans(digits.encode(), b"0" * 10)), ord("0")
 IN_NUMBERS = f"{hexdigits}.".encode()
@@ -65,28 +46,9 @@ _ENDS = 500
 _MOST_WORDS = 128
 
 
-class _Masks:
-    """Most texts hold few kinds of noise or none, and one pass tells which."""
-
-    def __init__(self, *noises: _Noise) -> None:
-        self._noises = noises
-
-    @cached_property
-    def _kinds_in(self) -> Sieve:
-        return sieve(*(noise.pattern for noise in self._noises))
-
-    def applied(self, text: bytes) -> bytes:
-        for kind in sorted(self._kinds_in(text) or ()):
-            text = _replacer(self._noises[kind])(b"#", text)
-        return text
-
-
-@cache
-def _replacer(noise: _Noise) -> Callable[[bytes, bytes], bytes]:
-    return re.compile(f"{noise.where}(?:{noise.pattern})".encode()).sub
-
-
-_ONLY_NAMED_IDS, _ALL_NOISE = _Masks(*_NAMED_IDS), _Masks(*_NAMED_IDS, _HEX_ID, _RANDOM_NAME, _TIME, _COUNTER)
+_NAMED_ID = Mask(_NAMED_IDS)
+_NOISE = Mask(rf"{_NAMED_IDS}|(?:\b|_)(?:{'|'.join(_SHAPES)})|{_COUNTERS}")
+_RANDOM_NAME = Mask(r"(?:\b|_)[a-zA-Z0-9]{16,32}\b", only_if=_MIXED.match)
 
 
 def without_notes(text: str) -> str:
@@ -103,12 +65,12 @@ def ends_of(text: str) -> bytes:
 
 def steady(ends: bytes) -> bytes:
     """With ids, clocks and durations masked."""
-    return _ALL_NOISE.applied(ends)
+    return _RANDOM_NAME.applied(_NOISE.applied(ends))
 
 
 def without_numbers(ends: bytes) -> bytes:
     """The words that hold no digit. An error is the same whatever numbers it gives."""
-    words = _ONLY_NAMED_IDS.applied(ends).translate(_DIGITS_AS_ZERO).split()
+    words = _NAMED_ID.applied(ends).translate(_DIGITS_AS_ZERO).split()
     return b" ".join([word for word in words if _ZERO not in word])
 
 

@@ -1,7 +1,7 @@
 """What came back from a call, and what kind of answer that is."""
 
 import re
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -155,7 +155,8 @@ def _is_reading(call: Call, attempt: Attempt, answer: Answer, masked: bytes) -> 
     """A key press or a scroll too moves one step further each time, whatever it answers."""
     if masked.strip(b'"Z') == b"#":
         return True
-    arguments: Any = call.decoded_arguments()
     if attempt.is_command and attempt.effect != "change" and b"#" in masked:
-        return _MEASURING.search(shell_command(arguments) or "", 0, 2000) is not None
-    return answer != "content" and _STEPPING.search(f"{call.name[:100]} {action_of(arguments)}".lower()) is not None
+        return _MEASURING.search(shell_command(call.decoded_arguments()) or "", 0, 2000) is not None
+    if answer == "content":
+        return False
+    return _STEPPING.search(f"{call.name[:100]} {action_of(call.decoded_arguments())}".lower()) is not None
