@@ -198,6 +198,7 @@ INNOCENT = {
     "four with no results": [Call("tide", {}, None)] * 4,
     "a changing exit code": [sh("check", "", n) for n in range(5)],
     "a counter that is content": [sh("wc -l out", f"{n} out") for n in range(5)],
+    "a number after a word that ends like a counter's": [sh("./next", f"entry {n}") for n in range(5)],
     "changing commits": [sh("git rev-parse origin/main", f"{n}" * 40) for n in range(2, 7)],
     "a changing status": [sh("job", f"10:00:0{n} {state}") for n, state in enumerate(("queued", "running", "failed"))],
     "fresh ids": [sh("openssl rand -hex 16", f"{n}a" * 16) for n in range(5)],

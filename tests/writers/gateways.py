@@ -105,7 +105,7 @@ def model_spans(story):
             attributes["gen_ai.usage.input_tokens"] = response["usage"]["prompt_tokens"]
             attributes["gen_ai.usage.output_tokens"] = OUTPUT
         error = response.get("error", {}).get("message")
-        time = (1_772_445_600 + 60 * n) * 10**9
+        time = (1_772_445_600 + 2 * n) * 10**9
         yield {
             "context": {"trace_id": f"0x{n:032x}", "span_id": f"0x{n:016x}"},
             "status": {"status_code": "ERROR" if error else "OK", "description": error},

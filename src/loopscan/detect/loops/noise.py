@@ -35,20 +35,18 @@ _SHAPES = (
 )
 _COUNTERS = (
     r"(?:Ms|_ms|_seconds|uration|lapsed|latency|took|uptime|pid|PID|pgid|PGID"
-    r"|ttempt|try|Try|teration|_count|token count|Out)\W{1,7}\d[\d.]{0,20}"
+    r"|ttempt|(?:\b|[rR]e)[tT]ry|teration|_count|token count|Out)\W{1,7}\d[\d.]{0,20}"
 )
 _MIXED = re.compile(rb"_?(?=[a-zA-Z]{0,15}\d)(?=.*[A-Z])(?=.*[a-z])")
+_NAMED_ID = Mask(_NAMED_IDS)
+_NOISE = Mask(rf"{_NAMED_IDS}|(?:\b|_)(?:{'|'.join(_SHAPES)})|{_COUNTERS}")
+_RANDOM_NAME = Mask(r"(?:\b|_)[a-zA-Z0-9]{16,32}\b", only_if=_MIXED.match)
 _LOWER_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
 _DIGITS_AS_ZERO, _ZERO = _LOWER_WORDS.translate(bytes.maketrans(digits.encode(), b"0" * 10)), ord("0")
 IN_NUMBERS = f"{hexdigits}.".encode()
 _ENDS = 500
 """So much of each end of a text is looked at closely."""
 _MOST_WORDS = 128
-
-
-_NAMED_ID = Mask(_NAMED_IDS)
-_NOISE = Mask(rf"{_NAMED_IDS}|(?:\b|_)(?:{'|'.join(_SHAPES)})|{_COUNTERS}")
-_RANDOM_NAME = Mask(r"(?:\b|_)[a-zA-Z0-9]{16,32}\b", only_if=_MIXED.match)
 
 
 def without_notes(text: str) -> str:
