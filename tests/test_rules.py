@@ -1,8 +1,10 @@
 """For each of the finer rules, a story that it alone decides: switched off, the rule changes the answer."""
 
 import pytest
-from conftest import alarms, analyzed, only
+import writers
+from conftest import alarms, analyzed, only, save
 from stories import Call, Fail, Turn, User, edit, poll, read, say, sh
+from test_automatic_turns import RETRY
 from test_loops import BLOCKED, PAGE, WORDS, laps, rejected
 
 import loopscan
@@ -54,9 +56,12 @@ SILENT = {
     "a subcommand that changes": between(sh("pytest", "1 failed", 1), lambda n: sh(f"git checkout v{n}", ""), 5),
     "commands excuse a success more": between(sh("make", "up to date"), script, 4),
     "work whose receipts echo their item": [Call("handle", {"item": f"p{n}"}, f"p{n} {PROSE}") for n in range(6)],
-    "one slip on each heartbeat": laps(
-        6, lambda n: [User("Read HEARTBEAT.md if it exists.", 1800), rejected("write"), say("HEARTBEAT_OK")]
+    "two slips on each heartbeat": laps(
+        6, lambda n: [User("Read HEARTBEAT.md if it exists.", 1800), *[rejected("write")] * 2, say("HEARTBEAT_OK")]
     ),
+    "a report between two idle replies and two more": [
+        step for text in ("Waiting.", "Waiting.", PROSE, "Waiting.", "Waiting.") for step in (RETRY, say(text))
+    ],
     "long replies that end on a plan": replies(f"{PROSE} {n}. I will write the file now." for n in range(3)),
     "a person who repeats a message": replies(["Go on."] * 12),
     "a program that lacks a tool": [Call("zork", {}, "Tool zork not found", details={"exitCode": 1}), edit(0)],
@@ -128,3 +133,11 @@ def test_a_frameworks_notice_in_mid_run_is_a_step_limit():
 def test_a_call_in_text_that_the_next_prompt_answers_is_no_leak():
     written = say('<tool_call>{"name": "read", "arguments": {}}</tool_call>')
     assert alarms(analyzed([User(), written, User("<tool_response>text</tool_response>"), say()])) == []
+
+
+def test_a_forced_call_is_no_wait_whatever_it_answers():
+    pairs = list(writers.chat_pairs([User(), *[Call("job", {}, "status: running")] * 4]))
+    assert alarms(loopscan.analyze(save(writers.jsonl(pairs)))) == []
+    for pair in pairs:
+        pair["request"]["tool_choice"] = {"type": "function", "function": {"name": "job"}}
+    assert alarms(loopscan.analyze(save(writers.jsonl(pairs)))) == [("loop", "repeat", 4)]
