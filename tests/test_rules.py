@@ -59,8 +59,8 @@ SILENT = {
     "two slips on each heartbeat": laps(
         6, lambda n: [User("Read HEARTBEAT.md if it exists.", 1800), *[rejected("write")] * 2, say("HEARTBEAT_OK")]
     ),
-    "a report between two idle replies and two more": [
-        step for text in ("Waiting.", "Waiting.", PROSE, "Waiting.", "Waiting.") for step in (RETRY, say(text))
+    "a report amid idle replies": [
+        step for text in (*["Waiting."] * 3, PROSE, "Waiting.") for step in (RETRY, say(text))
     ],
     "long replies that end on a plan": replies(f"{PROSE} {n}. I will write the file now." for n in range(3)),
     "a person who repeats a message": replies(["Go on."] * 12),
@@ -136,8 +136,8 @@ def test_a_call_in_text_that_the_next_prompt_answers_is_no_leak():
 
 
 def test_a_forced_call_is_no_wait_whatever_it_answers():
-    pairs = list(writers.chat_pairs([User(), *[Call("job", {}, "status: running")] * 4]))
+    pairs = list(writers.chat_pairs([User(), *[sh("job", "status: running")] * 4]))
     assert alarms(loopscan.analyze(save(writers.jsonl(pairs)))) == []
     for pair in pairs:
-        pair["request"]["tool_choice"] = {"type": "function", "function": {"name": "job"}}
+        pair["request"]["tool_choice"] = {"type": "function", "function": {"name": "exec"}}
     assert alarms(loopscan.analyze(save(writers.jsonl(pairs)))) == [("loop", "repeat", 4)]
