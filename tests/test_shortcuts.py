@@ -23,12 +23,14 @@ LINE = string.ascii_letters + string.digits + string.punctuation + " "
 
 
 @pytest.mark.parametrize("command", ["analyze", "audit"])
-@settings(max_examples=4)
+@pytest.mark.parametrize("format", [[], ["-f", "markdown"]], ids=["text", "markdown"])
+@settings(max_examples=3)
 @given(story=ANY_STORY, others=st.sampled_from([[], ["missing.jsonl"]]))
-def test_bare_paths_give_what_the_full_command_line_gives(command, story, others):
+def test_a_direct_call_gives_what_typers_parser_gives(command, format, story, others):
     paths = save(writers.openclaw(story)), *others
     bare, parsed = (
-        cli(command, *options, *paths, env={"XDG_CACHE_HOME": mkdtemp(dir=".")}) for options in ([], ["-f", "text"])
+        cli(command, *paths, *format, *options, env={"XDG_CACHE_HOME": mkdtemp(dir=".")})
+        for options in ([], ["--fail-on", "warning"])
     )
     assert bare.out and (bare.code, bare.out, bare.err) == (parsed.code, parsed.out, parsed.err)
 

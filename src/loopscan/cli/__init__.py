@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from loopscan.cli import analyze, audit, compare, extract, formats, hook, probe, replay, show, watch
+from loopscan.cli.options import ReportFormat
 from loopscan.errors import INTERRUPTED
 from loopscan.version import __version__
 
@@ -30,7 +31,7 @@ for command in (
     formats.formats,
 ):
     app.command()(command)
-_WITH_PATHS: dict[str, Callable[[list[str]], None]] = {"analyze": analyze.analyze, "audit": audit.audit}
+_DIRECT: dict[str, Callable[..., None]] = {"analyze": analyze.analyze, "audit": audit.audit}
 
 
 def _print_version(asked: bool) -> None:
@@ -50,15 +51,19 @@ def _options(
 
 
 def run() -> None:
-    """Typer loads pydantic to read a command line, which is a third of one session's time. Bare paths need neither."""
+    """Typer loads pydantic to read a command line, a third of one session's time. So the usual ones bypass it."""
     name, *paths = sys.argv[1:] or [""]
-    command = _WITH_PATHS.get(name)
+    format = "text"
+    match paths:
+        case [*before, "--format" | "-f", asked] if asked in get_args(ReportFormat):
+            paths, format = before, asked
+    command = _DIRECT.get(name)
     # On Windows it is Typer that expands wildcards.
     if command is None or not paths or any(path.startswith("-") for path in paths) or os.name == "nt":
         app(prog_name="loopscan")
         return
     try:
-        command(paths)
+        command(paths, format=format)
     except typer.Exit as exit:
         sys.exit(exit.exit_code)
     except KeyboardInterrupt:
