@@ -1,6 +1,7 @@
 """Label tables, and the logs that they judge."""
 
 import csv
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,7 +54,9 @@ def read_logs(folder: Path, table: Path) -> list[Log]:
     if any("first_line" in row for row in rows):  # such a table lists every run that may hold a loop
         logs = {path.name: Log(path.name, folder.name, [], []) for path in sorted(folder.iterdir())} | logs
     for log in logs.values():
-        units = discover([str(folder / log.name)]).units
+        if not (path := folder / log.name).exists():  # it would be scored as a log with no alarm
+            sys.exit(f"{table} names {path}, which does not exist.")
+        units = discover([str(path)]).units
         log.sessions = [_prepared(session) for unit in units for session in UnitReader(unit).open().sessions()]
     return list(logs.values())
 

@@ -55,8 +55,8 @@ def run() -> None:
     name, *paths = sys.argv[1:] or [""]
     format = "text"
     match paths:
-        case [*before, "--format" | "-f", asked] if asked in get_args(ReportFormat):
-            paths, format = before, asked
+        case [*rest, "--format" | "-f", asked] | ["--format" | "-f", asked, *rest] if asked in get_args(ReportFormat):
+            paths, format = rest, asked
     command = _DIRECT.get(name)
     # On Windows it is Typer that expands wildcards.
     if command is None or not paths or any(path.startswith("-") for path in paths) or os.name == "nt":
