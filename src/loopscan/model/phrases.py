@@ -7,6 +7,8 @@ from typing import cast
 
 import re2
 
+from loopscan.model.payloads import utf8
+
 Sieve = Callable[[bytes], list[int] | None]
 
 HEAD = 600
@@ -54,7 +56,7 @@ class Phrases:
 
     def within(self, text: str) -> bool:
         plain, looking_around = self._by_engine
-        if plain(text[:HEAD].rstrip("\n").encode("utf-8", "replace")):
+        if plain(utf8(text[:HEAD].rstrip("\n"))):
             return True
         return looking_around is not None and looking_around.search(text, 0, HEAD) is not None
 

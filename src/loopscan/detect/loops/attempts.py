@@ -59,9 +59,8 @@ def attempt_of(name: str, arguments: Any, harness: Harness, settings: Settings) 
         if not (has_captions and key in _CAPTIONS):
             value = fields[key]
             if command and key in COMMAND_FIELDS:
-                values.insert(
-                    0, (_COMMENT.sub("", command) if effect != "change" and "#" in command else command).strip()
-                )
+                has_comments = "#" in command and effect != "change"
+                values.insert(0, (_COMMENT.sub("", command) if has_comments else command).strip())
             elif isinstance(value, str):  # a string stands for itself, as tools take `path` and `file_path` alike
                 values.append(value)
             elif value is not None:
