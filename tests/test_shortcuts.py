@@ -23,13 +23,17 @@ LINE = string.ascii_letters + string.digits + string.punctuation + " "
 
 
 @pytest.mark.parametrize("command", ["analyze", "audit"])
-@pytest.mark.parametrize("format", [[], ["-f", "markdown"]], ids=["text", "markdown"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [([], []), ([], ["-f", "markdown"]), (["--format", "markdown"], [])],
+    ids=["no format", "format last", "format first"],
+)
 @settings(max_examples=3)
 @given(story=ANY_STORY, others=st.sampled_from([[], ["missing.jsonl"]]))
-def test_a_direct_call_gives_what_typers_parser_gives(command, format, story, others):
+def test_a_direct_call_gives_what_typers_parser_gives(command, before, after, story, others):
     paths = save(writers.openclaw(story)), *others
     bare, parsed = (
-        cli(command, *paths, *format, *options, env={"XDG_CACHE_HOME": mkdtemp(dir=".")})
+        cli(command, *before, *paths, *after, *options, env={"XDG_CACHE_HOME": mkdtemp(dir=".")})
         for options in ([], ["--fail-on", "warning"])
     )
     assert bare.out and (bare.code, bare.out, bare.err) == (parsed.code, parsed.out, parsed.err)
