@@ -5,7 +5,7 @@ from tempfile import mkdtemp
 
 import pytest
 import writers
-from conftest import cli, save
+from conftest import analyzed, cli, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stories import CONTRACT
@@ -14,7 +14,9 @@ from test_loop_properties import STORIES
 from loopscan import Settings
 from loopscan.api import report_on
 from loopscan.ingest.registry import formats, harness_of
+from loopscan.live.policy import Policy
 from loopscan.model.wording import GENERAL
+from loopscan.scan.revisit import revisit
 from loopscan.scan.workers import Workers
 
 ANY_STORY = STORIES | st.sampled_from([story for story, *_ in CONTRACT.values()])
@@ -46,6 +48,15 @@ def test_outlines_of_findings_give_the_same_tables(story):
     outlined, full = (report_on(paths, Settings(), Workers(), False, in_full) for in_full in (False, True))
     assert outlined.rollup == full.rollup
     assert outlined.results.exit_code() == full.results.exit_code()
+
+
+@given(ANY_STORY)
+def test_a_replay_rules_as_the_live_guard_does(story):
+    report = analyzed(story)
+    for session, _ in revisit(report.results.by_session, report.units):
+        live, replayed = (Policy(session.harness, Settings(), may_keep_calls=keeps) for keeps in (False, True))
+        for call in session.calls:
+            assert (live.before(call) or live.after(call)) == (replayed.before(call) or replayed.after(call))
 
 
 def test_both_regex_engines_take_every_pattern():

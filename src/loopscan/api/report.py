@@ -191,7 +191,7 @@ class Report:
         from loopscan.replay.sessions import replay_session
         from loopscan.replay.tuning import tune
 
-        settings, sessions = self.results.settings, self.results.by_session
+        settings, sessions = replace(self.results.settings, ignore=()), self.results.by_session
         visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
         both = revisit_all(visit, sessions, self.units, self.workers)
         asked, choices = ([replay for pair in both for replay in pair[side]] for side in (0, 1))

@@ -44,6 +44,7 @@ def replay(
 
     from loopscan.analytics.selection import Selection
     from loopscan.cli import replay_output, shared
+    from loopscan.detect.registry import NAMES
     from loopscan.replay.openclaw_config import read_config
     from loopscan.replay.releases import GuardSettings, parse_release
     from loopscan.replay.sessions import Guards
@@ -58,7 +59,8 @@ def replay(
     if given:
         by_agent = {agent: replace(settings, enabled=True, **given) for agent, settings in by_agent.items()}
     guards = Guards(version, by_agent, max_turns, max_tool_calls)
-    report = shared.scanned(paths, shared.gather_settings(None, None), Selection(session), Workers(jobs))
+    settings = replace(shared.gather_settings(None, None), ignore=NAMES)  # the replay finds the loops itself
+    report = shared.scanned(paths, settings, Selection(session), Workers(jobs))
     replayed = report.replay(guards)
     notes = replay_output.notes(replayed, guards, has_config=config is not None)
     if format == "json":

@@ -46,7 +46,6 @@ class Memory(Struct):
     """The numbers of the steps that called a missing tool."""
     refusals: int = 0
     """Since the model last tried something new."""
-    last_pause: int = 0
     # Calls that begin before any of them is answered came in one message, which is one turn.
     turn: int = 0
     unanswered: int = 0
@@ -57,8 +56,11 @@ class Memory(Struct):
 
 
 class Policy:
-    def __init__(self, harness: Harness, settings: Settings, memory: Memory | None = None) -> None:
-        self._harness, self._settings = harness, settings
+    def __init__(
+        self, harness: Harness, settings: Settings, memory: Memory | None = None, may_keep_calls: bool = False
+    ) -> None:
+        """A live guard keeps no call's text. If it may, as in a replay, it looks closely only at calls that recur."""
+        self._harness, self._settings, self._may_keep_calls = harness, settings, may_keep_calls
         self.memory = memory or Memory()
         self._engine = LoopEngine(settings.thresholds, self.memory.history)
 
@@ -115,7 +117,9 @@ class Policy:
         return not is_soon or any(value and _WAITS.search(key) for key, value in obj(arguments).items())
 
     def _feed(self, call: Call) -> Step:
-        step, memory = step_of(call, self._harness, self._settings).settled(), self.memory
+        step, memory = step_of(call, self._harness, self._settings), self.memory
+        if not self._may_keep_calls:
+            step = step.settled()
         if memory.unanswered:
             memory.unanswered -= 1
         else:
@@ -125,14 +129,12 @@ class Policy:
         if step.previous in memory.warnings and step.evidence >= LOOP:
             memory.warnings[step.number] = min(memory.warnings[step.previous], _warnings_due(step))
         memory.warnings.pop(step.number - WINDOW, None)
-        if step.attempt.pauses:
-            memory.last_pause = step.number
         if not step.previous:
             memory.refusals = 0
         return step
 
     def _on_missing_tool(self, call: Call, step: Step) -> Ruling | None:
-        if not (step.failed and self._harness.says("unknown-tool").opens(text_of(call.result))):
+        if not (self._harness.says("unknown-tool").opens(text_of(call.result)) and step.failed):
             return None
         memory = self.memory
         memory.missing = [*(number for number in memory.missing if number > step.number - WINDOW), step.number]
@@ -156,7 +158,8 @@ class Policy:
         return self._ruling("end" if is_over else "warn", step, is_exact)
 
     def _follows_a_pause(self, attempt: Attempt, last_try: int) -> bool:
-        return attempt.pauses or self.memory.last_pause > last_try
+        since = (step for step in self.memory.history.steps if step.number > last_try)
+        return attempt.pauses or any(step.attempt.pauses for step in since)
 
     def _ruling(self, action: Action, step: Step, is_exact: bool) -> Ruling:
         rule: Rule = "repeat" if is_exact else "no-progress"

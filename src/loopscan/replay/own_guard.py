@@ -1,6 +1,7 @@
 """loopscan's own guard, run over recorded calls."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import groupby
 
 from loopscan.detect.triggers import trigger_of
@@ -24,12 +25,13 @@ def setup_for(format: str) -> str:
 
 def verdicts(session: Session, settings: Settings, runs: set[int] | None = None) -> Iterator[Verdict]:
     """Every warning, refusal and ending. `runs` are those that matter, by default all."""
-    policy, before, hook = Policy(session.harness, settings), 0, hook_for(session.format)
+    new_policy = partial(Policy, session.harness, settings, may_keep_calls=True)
+    policy, before, hook = new_policy(), 0, hook_for(session.format)
     can_end = hook != "codex"
     for index, run in enumerate(session.runs):
         is_wanted = runs is None or index in runs
         if not is_wanted or trigger_of(run, session.harness) != "continuation":
-            policy = Policy(session.harness, settings)
+            policy = new_policy()
         elif hook is None:  # a hook is not told of it
             policy.note_sending_back()
         numbered = enumerate(run.calls if is_wanted else (), before + 1)
