@@ -1,5 +1,6 @@
 """Each quick way gives the answer of the plain one."""
 
+import json
 import string
 from tempfile import mkdtemp
 
@@ -8,13 +9,15 @@ import writers
 from conftest import analyzed, cli, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stories import CONTRACT
+from stories import CONTRACT, User, say, sh
 from test_loop_properties import STORIES
 
 from loopscan import Settings
 from loopscan.api import report_on
+from loopscan.ingest.formats.api.resent import ResentParser
 from loopscan.ingest.registry import formats, harness_of
 from loopscan.live.policy import Policy
+from loopscan.model.payloads import loads
 from loopscan.model.wording import GENERAL
 from loopscan.scan.revisit import revisit
 from loopscan.scan.workers import Workers
@@ -57,6 +60,39 @@ def test_a_replay_rules_as_the_live_guard_does(story):
         live, replayed = (Policy(session.harness, Settings(), may_keep_calls=keeps) for keeps in (False, True))
         for call in session.calls:
             assert (live.before(call) or live.after(call)) == (replayed.before(call) or replayed.after(call))
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**70), 2**70) | st.floats() | st.text(st.characters(), max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
+    max_leaves=4,
+)
+FIELDS = st.dictionaries(st.sampled_from(["model", "input", "request", 'a"b', "é"]), VALUES, max_size=2)
+
+
+def parsed_or_refused(parser, line):
+    try:
+        return parser(line)
+    except ValueError as error:
+        return str(error)
+
+
+@settings(max_examples=100)
+@given(st.sampled_from(["messages", "input", "contents"]), st.booleans(), FIELDS, FIELDS, st.data())
+def test_parsing_resent_messages_once_gives_the_same_records(key, is_pair, options, beside, data):
+    parser, history = ResentParser(), [{"role": "system", "content": "Be brief. " * 500}, "a", "b"]
+    for number in range(6):
+        history = [*history, data.draw(VALUES)]
+        request = options | {key: history} | (data.draw(FIELDS) if number == 4 else {})
+        line = json.dumps(beside | {"request": request} if is_pair else request).encode()
+        line = line[: data.draw(st.sampled_from([None, -1, -9]))] if number == 3 else line
+        assert parsed_or_refused(parser, line) == parsed_or_refused(loads, line)
+
+
+def test_a_resent_message_is_parsed_once():
+    parser, story = ResentParser(), [User("Go on. " * 1000), *[sh("ls")] * 5, say()]
+    *_, one, other = (parser(writers.jsonl([pair])) for pair in writers.chat_pairs(story))
+    assert one["request"]["messages"][1] is other["request"]["messages"][1]
 
 
 def test_both_regex_engines_take_every_pattern():

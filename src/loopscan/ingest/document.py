@@ -109,11 +109,11 @@ class Document:
             if isinstance(value, dict):
                 yield value
 
-    def values(self) -> Iterator[tuple[int, Any]]:
+    def values(self, parser: Callable[[Buffer], Any] = loads) -> Iterator[tuple[int, Any]]:
         first, self.first = self.first, None
         for at, record in self.records():
             try:
-                yield first or (at, self._parse(record))
+                yield first or (at, self._parse(record, parser))
             except ValueError as error:
                 self.report(at, record, error)
             first = None
@@ -183,10 +183,10 @@ class Document:
         self.problems.append(Problem(self.origin.source, at if is_line else None, message, fatal))
 
     @staticmethod
-    def _parse(record: Buffer) -> Any:
+    def _parse(record: Buffer, parser: Callable[[Buffer], Any] = loads) -> Any:
         if len(record) > RECORD_BYTES:
             raise ValueError(f"larger than the limit of {RECORD_BYTES >> 30} GiB a record")
-        return loads(record)
+        return parser(record)
 
     def report(self, at: int, record: Buffer, error: Exception) -> None:
         start = bytes(record[:80]).strip()

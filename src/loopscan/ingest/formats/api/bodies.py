@@ -10,6 +10,7 @@ from loopscan.ingest.formats.gemini import generate_content, parts
 from loopscan.ingest.formats.vercel_ai import parts as ai_sdk
 from loopscan.model.payloads import Json, objects, parsed
 
+HISTORY_KEYS = "messages", "input", "contents"
 _ITEM_KEYS = frozenset({"role", "content", "status", "id", "phase"})
 _BLOCK_TYPES = ("text", "thinking", "redacted_thinking", "image", "tool_use", "tool_result")
 _OPTIONS = (
@@ -19,7 +20,7 @@ _OPTIONS = (
 
 
 def messages_of(request: Json) -> list[Any]:
-    messages = request.get("messages") or request.get("input") or request.get("contents") or []
+    messages = next(filter(None, map(request.get, HISTORY_KEYS)), list[Any]())
     if isinstance(messages, str):
         return [{"role": "user", "content": messages}]
     return messages if isinstance(messages, list) else [messages]

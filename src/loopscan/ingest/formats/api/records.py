@@ -7,6 +7,7 @@ from loopscan.ingest.document import Document
 from loopscan.ingest.formats.api import chat, responses, streams
 from loopscan.ingest.formats.api.envelope import Envelope
 from loopscan.ingest.formats.api.envelopes import envelopes_in
+from loopscan.ingest.formats.api.resent import ResentParser
 from loopscan.ingest.formats.api.shapes import is_message, may_hold_turn, message_in
 from loopscan.ingest.formats.api.wrappers import is_step, messages_in, steps_as_messages
 from loopscan.model.payloads import Json, objects, parsed, string
@@ -27,7 +28,7 @@ def recognises(record: Json) -> bool:
 
 def envelopes_of(document: Document) -> Found:
     sorter = _Sorter(document)
-    for at, value in document.values():
+    for at, value in document.values(ResentParser()):
         if not isinstance(value, list):
             yield from sorter.take(parsed(value), at)
         elif messages_in(value, {}) or any(map(is_message, objects(value[:5]))):
