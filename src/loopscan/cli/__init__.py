@@ -42,7 +42,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", metavar="", callback=_print_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Find and explain loops, invented tools and budget stops in AI-agent logs.
 

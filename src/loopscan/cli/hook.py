@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from loopscan.cli import options
 from loopscan.errors import LoopscanError
 
 _NEXT = {
@@ -15,10 +16,10 @@ _NEXT = {
 
 def hook(
     harness: Annotated[Literal["claude-code", "codex", "gemini", "openclaw"], Argument(metavar="HARNESS")],
-    install: Annotated[bool, Option("--install", help="Add the guard to the harness's settings.")] = False,
-    remove: Annotated[bool, Option("--remove", help="Take it out again.")] = False,
-    show: Annotated[bool, Option("--print", help="Print the configuration, and change nothing.")] = False,
-    observe: Annotated[bool, Option("--observe", help="Only tell you what the guard would have done.")] = False,
+    install: Annotated[bool, options.flag("--install", "Add the guard to the harness's settings.")] = False,
+    remove: Annotated[bool, options.flag("--remove", "Take it out again.")] = False,
+    show: Annotated[bool, options.flag("--print", "Print the configuration, and change nothing.")] = False,
+    observe: Annotated[bool, options.flag("--observe", "Only tell you what the guard would have done.")] = False,
     file: Annotated[
         Path | None, Option("--file", metavar="FILE", help="The harness's settings file (default: the user's own).")
     ] = None,

@@ -14,6 +14,11 @@ _FILTERS = "Filters"
 _PIPELINES = "For pipelines"
 
 
+def flag(name: str, help: str, panel: str | None = None) -> object:
+    """Typer's help would put `<bool>` after the name, as if it took a value."""
+    return Option(name, metavar="", help=help, rich_help_panel=panel)
+
+
 def _share(text: str) -> float:
     with suppress(ValueError):
         if 0 <= (share := float(text[:-1]) / 100 if text.endswith("%") else float(text)) <= 1:
@@ -81,8 +86,8 @@ MaxRate = Annotated[
         rich_help_panel=_PIPELINES,
     ),
 ]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor write the cache.")]
-Lenient = Annotated[bool, Option("--lenient", help="Do not exit 2 for unreadable input.", rich_help_panel=_PIPELINES)]
+NoCache = Annotated[bool, flag("--no-cache", "Neither use nor write the cache.")]
+Lenient = Annotated[bool, flag("--lenient", "Do not exit 2 for unreadable input.", _PIPELINES)]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes to use (default: every core).")]
-Everything = Annotated[bool, Option("--all", help="Show everything, not just the worst.")]
-Open = Annotated[bool, Option("--open", help="Open the page in a browser.")]
+Everything = Annotated[bool, flag("--all", "Show everything, not just the worst.")]
+Open = Annotated[bool, flag("--open", "Open the page in a browser.")]

@@ -53,7 +53,7 @@ def probe(
     max_tokens: Annotated[
         int, Option(min=16, metavar="N", help="The cap on each reply, reasoning included.", rich_help_panel=_WHAT)
     ] = 4096,
-    dry_run: Annotated[bool, Option("--dry-run", help="Print the first requests and send nothing.")] = False,
+    dry_run: Annotated[bool, options.flag("--dry-run", "Print the first requests and send nothing.")] = False,
     format: options.PlainFormat = "text",
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as a page.")] = None,
     save: Annotated[Path | None, Option(metavar="DIR", help="Write dumps that analyze reads.")] = None,

@@ -13,7 +13,7 @@ def show(
     session: options.SessionId = None,
     finding: Annotated[str | None, Option(metavar="ID", help="The session that holds this finding or group.")] = None,
     steps: Annotated[str | None, Option(metavar="N-M", help="Only these tool calls, such as 12, 10-30 or 40-.")] = None,
-    everything: Annotated[bool, Option("--all", help="Unfold repeats, and show long text.")] = False,
+    everything: Annotated[bool, options.flag("--all", "Unfold repeats, and show long text.")] = False,
     redact: options.Redact = None,
     config: options.Config = None,
     tools: options.Tools = None,

@@ -14,7 +14,7 @@ def watch(
         Argument(help="Log files, folders or stores; - reads standard input. By default, the agents on this machine."),
     ] = None,
     format: options.PlainFormat = "text",
-    from_start: Annotated[bool, Option("--from-start", help="Also tell the incidents that are over.")] = False,
+    from_start: Annotated[bool, options.flag("--from-start", "Also tell the incidents that are over.")] = False,
     severity: Annotated[
         Literal["warning", "critical"], Option(help="Speak when an incident reaches this.", rich_help_panel=_ALERTS)
     ] = "warning",
