@@ -2,8 +2,10 @@
 
 import json
 import string
+from pathlib import Path
 from tempfile import mkdtemp
 
+import orjson
 import pytest
 import writers
 from conftest import analyzed, cli, save
@@ -42,6 +44,17 @@ def test_a_direct_call_gives_what_typers_parser_gives(command, before, after, st
         for options in ([], ["--fail-on", "warning"])
     )
     assert bare.out and (bare.code, bare.out, bare.err) == (parsed.code, parsed.out, parsed.err)
+
+
+@settings(max_examples=10)
+@given(st.lists(ANY_STORY, max_size=3))
+def test_json_written_in_pieces_is_the_whole_report(stories):
+    folder = Path(mkdtemp(dir="."))
+    for number, story in enumerate(stories):
+        (folder / f"{number}.jsonl").write_bytes(writers.openclaw(story, session=f"s{number}"))
+    whole = report_on([str(folder)], Settings(), Workers(), False).to_dict(with_rollup=True)
+    written = cli("audit", folder, "--no-cache", "--format", "json").out
+    assert written == orjson.dumps(whole, option=orjson.OPT_INDENT_2).decode() + "\n"
 
 
 @settings(max_examples=25)

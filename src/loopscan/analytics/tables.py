@@ -37,7 +37,7 @@ _MOST_WASTEFUL = "wasted_weight", "wasted_calls", "incidents"
 
 class Tables:
     def __init__(self, frames: Frames) -> None:
-        self._frames = frames
+        self.frames = frames
 
     @cached_property
     def totals(self) -> Json:
@@ -61,13 +61,13 @@ class Tables:
         return _finished(_ranked(table, key, col("runs") >= _RUNS_TO_JUDGE, "loop_rate_low", "rate_low", "runs"))
 
     def has_several(self, key: Literal["agent", "harness"]) -> bool:
-        return self._frames.session_names[key].n_unique() > 1
+        return self.frames.session_names[key].n_unique() > 1
 
     def groups(self) -> pl.DataFrame:
         """The same incident in many sessions as one row, which also describes the worst of them."""
         each = self._of_findings.group_by("group", "finding_index").agg(col(_WASTED).sum())
         worst = _ranked(each, "finding_index", "wasted_weight", "wasted_calls").unique("group", keep="first")
-        described = self._frames.findings.lazy().select(
+        described = self.frames.findings.lazy().select(
             "finding_index", "summary", "severity", "source", "first_line", "session", finding="id", worst_calls="calls"
         )
         table = self._of_findings.group_by("group").agg(
@@ -90,7 +90,7 @@ class Tables:
         table = entries.group_by("session_index").agg(
             col("model").sort_by("spent_weight", "model", nulls_last=False).last(), *_waste(), *_spending()
         )
-        table = self._frames.session_names.lazy().join(table, "session_index")
+        table = self.frames.session_names.lazy().join(table, "session_index")
         return _finished(_ranked(table, "session_index", "spent_weight"))
 
     def by_session(self) -> pl.DataFrame:
@@ -99,7 +99,7 @@ class Tables:
 
     def unpriced(self) -> pl.DataFrame:
         """The models that need a price, most used first."""
-        rows = self._frames.spending.lazy().filter(col("unpriced_tokens") > 0)
+        rows = self.frames.spending.lazy().filter(col("unpriced_tokens") > 0)
         table = rows.group_by(col("model").fill_null(UNKNOWN)).agg(
             tokens=col("unpriced_tokens").sum(), sessions=col("session_index").n_unique()
         )
@@ -112,7 +112,7 @@ class Tables:
             "version": pl.concat_str("harness", col("version").fill_null(UNKNOWN), separator=" "),
             "folder": col("source").str.extract(r"(?s)^(.+)[/\\]").fill_null("."),
         }.get(key, col(key))
-        return pl.lit(self._frames.session_names.select(of_session).to_series()).gather(col("session_index"))
+        return pl.lit(self.frames.session_names.select(of_session).to_series()).gather(col("session_index"))
 
     @property
     def _of_findings(self) -> pl.LazyFrame:
@@ -120,7 +120,7 @@ class Tables:
 
     @cached_property
     def _ledger(self) -> pl.DataFrame:
-        frames, is_incident = self._frames, col("severity") != "info"
+        frames, is_incident = self.frames, col("severity") != "info"
         label = pl.when(col("kind") == col("category")).then("kind").otherwise(col("category") + "/" + col("kind"))
         findings = frames.findings.lazy().with_columns(
             col("tool").fill_null(NO_TOOL), kind=label, group=pl.when(is_incident).then("group")

@@ -131,7 +131,7 @@ class Report:
         from loopscan.report.html.dashboard import write_dashboard
 
         workers = Workers(self.workers.jobs, progress=self.workers.progress)
-        return write_dashboard(Path(folder).absolute(), self.results, self.frames, self.units, workers)
+        return write_dashboard(Path(folder).absolute(), self.results, self.tables, self.units, workers)
 
     def export(self, path: StrPath) -> int:
         """Writes the events as Parquet, NDJSON or CSV, by the file's ending. Returns the number of rows."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,8 +48,12 @@ def say(message: str) -> None:
 def emit(output: Any) -> None:
     """Text as it is and anything else as JSON, in UTF-8 whatever the locale."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    emit_pieces([output.encode() if isinstance(output, str) else orjson.dumps(output, option=options)])
+
+
+def emit_pieces(pieces: Iterable[bytes]) -> None:
     try:
-        sys.stdout.buffer.write(output.encode() if isinstance(output, str) else orjson.dumps(output, option=options))
+        sys.stdout.buffer.writelines(pieces)
         sys.stdout.flush()
     except BrokenPipeError:
         _discard_output()

@@ -1,5 +1,6 @@
 """What a scan found. Plain data whose text is already redacted, so it may be cached or sent between processes."""
 
+from sys import intern
 from typing import Literal
 
 from msgspec import Struct, field
@@ -97,6 +98,12 @@ class Finding(Struct, kw_only=True, gc=False):
     run: int
     group: str
     """Equal for the same incident in other sessions."""
+
+    def __post_init__(self) -> None:
+        """Most findings share their sentences, of which each decoded one would have its own copy."""
+        self.detector, self.kind, self.summary = intern(self.detector), intern(self.kind), intern(self.summary)
+        for sentences in self.reasons, self.causes, self.remedies:
+            sentences[:] = map(intern, sentences)
 
 
 def worst_first(finding: Finding) -> tuple[float, ...]:

@@ -32,7 +32,7 @@ class SessionSummary(Cost, gc=False, array_like=True):
         """Each decoded session would have its own copy of these, a sixth of a large audit's memory."""
         self.format, self.label = intern(self.format), intern(self.label)
         self.provider = self.provider and intern(self.provider)
-        self.models, self.gaps = list(map(intern, self.models)), list(map(intern, self.gaps))
+        self.models[:], self.gaps[:] = map(intern, self.models), map(intern, self.gaps)
         for subtotal in self.subtotals:
             subtotal.model = intern(subtotal.model)
 

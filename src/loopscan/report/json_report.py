@@ -1,8 +1,10 @@
 """The JSON report, schema 1. Fields are listed by name, so that an internal change cannot alter it unnoticed."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import orjson
 
 from loopscan.model.costs import Cost
 from loopscan.model.findings import Finding
@@ -23,13 +25,38 @@ _COST = ("input_tokens", "output_tokens", "cost_usd", "cost_estimated", "seconds
 
 
 def as_data(results: Results, rollup: Json | None = None) -> Json:
+    return {key: list(part) if isinstance(part, Iterator) else part for key, part in _parts(results, rollup).items()}
+
+
+def as_json(results: Results, rollup: Json | None = None) -> Iterator[bytes]:
+    """The same as indented text, a little at a time. Whole, it would take more memory than the results themselves."""
+    for number, (key, part) in enumerate(_parts(results, rollup).items()):
+        yield b'%b\n  "%b": ' % (b"," if number else b"{", key.encode())
+        yield from _list_of(part) if isinstance(part, Iterator) else [_indented(part, 1)]
+    yield b"\n}\n"
+
+
+def _list_of(records: Iterator[Json]) -> Iterator[bytes]:
+    before = b"["
+    for record in records:
+        yield before + b"\n    " + _indented(record, 2)
+        before = b","
+    yield b"[]" if before == b"[" else b"\n  ]"
+
+
+def _indented(value: object, depth: int) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n" + b"  " * depth)
+
+
+def _parts(results: Results, rollup: Json | None) -> Json:
+    """The two long lists are iterators."""
     files, ceiling = results.files, results.ceiling
     report = {
         "schema": SCHEMA_VERSION,
         "version": __version__,
         "complete": results.complete,
-        "sessions": list(map(_session, results.sessions)),
-        "findings": [_finding(finding, results) for finding in results.findings],
+        "sessions": map(_session, results.sessions),
+        "findings": (_finding(finding, results) for finding in results.findings),
         "problems": [_fields(problem, ("source", "line", "message", "fatal")) for problem in results.problems],
         "files": _fields(files, ("read", "passed_over", "failed")),
         "passed_over": [_fields(each, ("source", "reason")) for each in files.passed_over_files],

@@ -8,7 +8,7 @@ from loopscan.report import phrases, stories
 from loopscan.report.overview import ceiling_verdict, conditions
 
 
-def as_junit(results: Results, fail_on: str) -> str:
+def as_junit(results: Results, fail_on: str) -> bytes:
     root = Element("testsuites", name="loopscan")
     suite = SubElement(root, "testsuite", name="loopscan")
     properties = SubElement(suite, "properties")
@@ -26,7 +26,7 @@ def as_junit(results: Results, fail_on: str) -> str:
         for name, path in ("tests", "testcase"), ("failures", "testcase/failure"), ("errors", "testcase/error"):
             element.set(name, str(len(suite.findall(path))))
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "unicode") + "\n"
+    return b'<?xml version="1.0" encoding="UTF-8"?>\n%b\n' % tostring(root, "utf-8")
 
 
 def _add_sessions(suite: Element, results: Results, fail_on: str) -> None:

@@ -21,12 +21,12 @@ from loopscan.scan.revisit import revisit_all
 from loopscan.scan.workers import Workers
 
 if TYPE_CHECKING:
-    from loopscan.analytics.frames import Frames
+    from loopscan.analytics.tables import Tables
 
 _INDEX, _PLOTLY, _PAGES = "index.html", "plotly.min.js", "sessions"
 
 
-def write_dashboard(folder: Path, results: Results, frames: Frames, units: list[Unit], workers: Workers) -> Path:
+def write_dashboard(folder: Path, results: Results, tables: Tables, units: list[Unit], workers: Workers) -> Path:
     """Returns the path of the index, which is written last."""
     from loopscan.report.html.dashboard_index import render_index  # the workers need no Polars
 
@@ -35,7 +35,7 @@ def write_dashboard(folder: Path, results: Results, frames: Frames, units: list[
     shared = Results(by_session=[], problems=results.problems, files=FileCounts(), settings=results.settings)
     revisit_all(partial(_write_page, folder=folder, shared=shared), flagged, units, workers)
     pages = {id(result): _page_name(result) for result in flagged}
-    page = render_index(results, frames, [pages.get(id(result)) for result in results.by_session], _PLOTLY)
+    page = render_index(results, tables, [pages.get(id(result)) for result in results.by_session], _PLOTLY)
     _write(folder / _INDEX, page)
     return folder / _INDEX
 

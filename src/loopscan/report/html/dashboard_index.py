@@ -2,7 +2,7 @@
 
 from polars import col
 
-from loopscan.analytics.frames import SPLIT, Frames
+from loopscan.analytics.frames import SPLIT
 from loopscan.analytics.tables import Tables
 from loopscan.model.findings import worst_first
 from loopscan.model.results import Results
@@ -20,15 +20,15 @@ _LEDGER = (
 _FINDINGS = "id", "summary", "severity", "category", "first_call", "last_call", "known", "continued"
 
 
-def render_index(results: Results, frames: Frames, pages: list[str | None], plotly_url: str) -> str:
+def render_index(results: Results, tables: Tables, pages: list[str | None], plotly_url: str) -> str:
     """`pages` has each session's address, or None where it has no page."""
-    tables, logs = Tables(frames), log_names(results.sessions)
+    logs = log_names(results.sessions)
     ledger = tables.ledger("model", "harness", "day").filter(
         col("finding_index").is_null() | col("group").is_not_null()
     )
     data = {
         "ledger": ledger.select(_LEDGER).with_columns(col("^.*(_usd|_weight)$").round(8)).to_dict(as_series=False),
-        "findings": frames.findings.select(_FINDINGS).to_dict(as_series=False),
+        "findings": tables.frames.findings.select(_FINDINGS).to_dict(as_series=False),
         "sessions": {"log": logs, "page": pages},
     }
     rows = [
