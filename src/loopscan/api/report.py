@@ -191,6 +191,7 @@ class Report:
         from loopscan.replay.sessions import replay_session
         from loopscan.replay.tuning import tune
 
+        # A replay needs every loop, even if the scan looked for none.
         settings, sessions = replace(self.results.settings, ignore=()), self.results.by_session
         visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
         both = revisit_all(visit, sessions, self.units, self.workers)
