@@ -134,6 +134,9 @@ class Policy:
         return step
 
     def _on_missing_tool(self, call: Call, step: Step) -> Ruling | None:
+        if step.known_outcome and not step.failed:  # spares a hook compiling the phrases
+            return None
+        # A replay's outcomes are worked out on demand, which costs more than this search.
         if not (self._harness.says("unknown-tool").opens(text_of(call.result)) and step.failed):
             return None
         memory = self.memory
