@@ -29,7 +29,7 @@ def as_data(results: Results, rollup: Json | None = None) -> Json:
 
 
 def as_json(results: Results, rollup: Json | None = None) -> Iterator[bytes]:
-    """The same as indented text, a little at a time. Whole, it would take more memory than the results themselves."""
+    """The same as indented text, a little at a time, so that a large archive's report is never whole in memory."""
     for number, (key, part) in enumerate(_parts(results, rollup).items()):
         yield b'%b\n  "%b": ' % (b"," if number else b"{", key.encode())
         yield from _list_of(part) if isinstance(part, Iterator) else [_indented(part, 1)]
