@@ -21,6 +21,7 @@ from loopscan.ingest.registry import formats, harness_of
 from loopscan.live.policy import Policy
 from loopscan.model.payloads import loads
 from loopscan.model.wording import GENERAL
+from loopscan.scan.depth import Depth
 from loopscan.scan.revisit import revisit
 from loopscan.scan.workers import Workers
 
@@ -61,7 +62,8 @@ def test_json_written_in_pieces_is_the_whole_report(stories):
 @given(ANY_STORY)
 def test_outlines_of_findings_give_the_same_tables(story):
     paths = [str(save(writers.openclaw(story)))]
-    outlined, full = (report_on(paths, Settings(), Workers(), False, in_full) for in_full in (False, True))
+    bare, outlined, full = (report_on(paths, Settings(), Workers(), False, depth) for depth in Depth)
+    assert bare.sessions == full.sessions
     assert outlined.rollup == full.rollup
     assert outlined.results.exit_code() == full.results.exit_code()
 

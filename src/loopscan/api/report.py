@@ -23,6 +23,7 @@ from loopscan.model.results import Results
 from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import Redactor
+from loopscan.scan.depth import Depth
 from loopscan.scan.pipeline import inputs_of, scan
 from loopscan.scan.revisit import revisit, revisit_all, revisit_in_parts
 from loopscan.scan.workers import Workers
@@ -191,8 +192,7 @@ class Report:
         from loopscan.replay.sessions import replay_session
         from loopscan.replay.tuning import tune
 
-        # A replay needs every loop, even if the scan looked for none.
-        settings, sessions = replace(self.results.settings, ignore=()), self.results.by_session
+        settings, sessions = self.results.settings, self.results.by_session
         visit = partial(replay_session, guards=guards, settings=settings, tune=len(sessions) > 1)
         both = revisit_all(visit, sessions, self.units, self.workers)
         asked, choices = ([replay for pair in both for replay in pair[side]] for side in (0, 1))
@@ -233,9 +233,9 @@ def _load_polars() -> None:
 
 
 def report_on(
-    sources: Sequence[str | Piped], settings: Settings, workers: Workers, cache: bool, in_full: bool = True
+    sources: Sequence[str | Piped], settings: Settings, workers: Workers, cache: bool, depth: Depth = Depth.FINDINGS
 ) -> Report:
     # Dismissals change nothing in a scan, so a new one need not empty the cache.
-    results, units = scan(sources, replace(settings, dismiss=()), workers, cache, in_full)
+    results, units = scan(sources, replace(settings, dismiss=()), workers, cache, depth)
     results.settings = settings
     return Report(results, units, workers)

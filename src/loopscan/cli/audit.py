@@ -57,6 +57,7 @@ def audit(
     from loopscan.cli.reporting import print_for_machines
     from loopscan.config import settings_file
     from loopscan.outputs import withdraw_page
+    from loopscan.scan.depth import Depth
     from loopscan.scan.workers import Workers
 
     if open_page and not out:
@@ -66,9 +67,10 @@ def audit(
     keys = [_key(name.strip()) for names in by or () for name in names.split(",")]
     settings = shared.gather_settings(config, redact, tools, select, ignore)
     selection, workers = Selection(session, since, until, model, agent), Workers(jobs, cluster, meanwhile=_load_ahead)
-    in_full = bool(format != "text" or out or baseline)  # the terminal's tables quote nothing
+    # The terminal's tables quote nothing.
+    depth = Depth.FINDINGS if format != "text" or out or baseline else Depth.OUTLINES
     paths = paths or _local_stores()
-    report = shared.scanned(paths, settings, selection, workers, not no_cache, in_full)
+    report = shared.scanned(paths, settings, selection, workers, not no_cache, depth)
     report.gate(fail_on, baseline, accept, max_rate)
     report.inputs.add(settings_file(config), tools)
     if format != "text":

@@ -21,17 +21,14 @@ def export(
     \b
     loopscan export logs/ -o events.parquet
     """
-    from msgspec.structs import replace
-
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.config import settings_file
-    from loopscan.detect.registry import NAMES
     from loopscan.report.export import check_format
+    from loopscan.scan.depth import Depth
 
     check_format(output)
-    settings = replace(shared.gather_settings(config, redact), ignore=NAMES)  # an export holds no findings
-    report = shared.scanned(paths, settings, Selection(session), in_full=False)
+    report = shared.scanned(paths, shared.gather_settings(config, redact), Selection(session), depth=Depth.SESSIONS)
     report.inputs.add(settings_file(config))
     if report.sessions:
         shared.say(f"Wrote {report.export(output):,} events to {output}")

@@ -44,10 +44,11 @@ def replay(
 
     from loopscan.analytics.selection import Selection
     from loopscan.cli import replay_output, shared
-    from loopscan.detect.registry import NAMES
     from loopscan.replay.openclaw_config import read_config
     from loopscan.replay.releases import GuardSettings, parse_release
     from loopscan.replay.sessions import Guards
+    from loopscan.report.json_report import problems_of
+    from loopscan.scan.depth import Depth
     from loopscan.scan.workers import Workers
 
     version = parse_release(release) if release else None
@@ -59,12 +60,12 @@ def replay(
     if given:
         by_agent = {agent: replace(settings, enabled=True, **given) for agent, settings in by_agent.items()}
     guards = Guards(version, by_agent, max_turns, max_tool_calls)
-    settings = replace(shared.gather_settings(None, None), ignore=NAMES)  # the replay finds the loops itself
-    report = shared.scanned(paths, settings, Selection(session), Workers(jobs))
-    replayed = report.replay(guards)
+    settings = shared.gather_settings(None, None)
+    report = shared.scanned(paths, settings, Selection(session), Workers(jobs), depth=Depth.SESSIONS)
+    replayed = report.replay(guards)  # it finds the loops itself
     notes = replay_output.notes(replayed, guards, has_config=config is not None)
     if format == "json":
-        shared.emit(replay_output.as_data(replayed, notes, report.to_dict()["problems"]))
+        shared.emit(replay_output.as_data(replayed, notes, problems_of(report.results)))
     elif report.sessions:
         replay_output.print_replays(replayed, notes, shared.console())
     raise typer.Exit(report.results.exit_code("never", lenient))

@@ -15,6 +15,7 @@ from loopscan.api import Report, report_on
 from loopscan.cli.options import Redaction
 from loopscan.config import load_settings
 from loopscan.model.settings import Settings
+from loopscan.scan.depth import Depth
 from loopscan.scan.workers import Workers, cores
 
 if TYPE_CHECKING:
@@ -108,13 +109,13 @@ def scanned(
     selection: Selection,
     workers: Workers | None = None,
     cache: bool = False,
-    in_full: bool = True,
+    depth: Depth = Depth.FINDINGS,
 ) -> Report:
     settings = selection.fitted(settings)
     workers = workers or Workers()
     workers.jobs = workers.jobs or cores()
     with progress_bar("Reading") as workers.progress:
-        report = report_on(paths, settings, workers, cache, in_full)
+        report = report_on(paths, settings, workers, cache, depth)
     workers.progress = lambda done, total: None
     if report.problems:
         from loopscan.report.terminal import print_problems

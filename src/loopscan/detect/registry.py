@@ -74,9 +74,7 @@ def _is_chosen(names: set[str], settings: Settings) -> bool:
 
 
 def incidents_in(case: Case) -> list[Incident]:
-    """All detectors run unless all are hidden, so that hiding one does not change what the others say."""
-    if case.settings.ignore == NAMES:
-        return []
+    """Hidden detectors run too, so that hiding one does not change what the others say."""
     incidents = []
     for detector in DETECTORS:
         for incident in detector(case):

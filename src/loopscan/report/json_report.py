@@ -36,6 +36,10 @@ def as_json(results: Results, rollup: Json | None = None) -> Iterator[bytes]:
     yield b"\n}\n"
 
 
+def problems_of(results: Results) -> list[Json]:
+    return [_fields(problem, ("source", "line", "message", "fatal")) for problem in results.problems]
+
+
 def _list_of(records: Iterator[Json]) -> Iterator[bytes]:
     before = b"["
     for record in records:
@@ -57,7 +61,7 @@ def _parts(results: Results, rollup: Json | None) -> Json:
         "complete": results.complete,
         "sessions": map(_session, results.sessions),
         "findings": (_finding(finding, results) for finding in results.findings),
-        "problems": [_fields(problem, ("source", "line", "message", "fatal")) for problem in results.problems],
+        "problems": problems_of(results),
         "files": _fields(files, ("read", "passed_over", "failed")),
         "passed_over": [_fields(each, ("source", "reason")) for each in files.passed_over_files],
         "filters": results.filters,

@@ -15,6 +15,7 @@ from xxhash import xxh3_128_digest
 from loopscan.errors import LoopscanError
 from loopscan.ingest.files import SETTLED_NS, Rows, Unit
 from loopscan.model.settings import Settings
+from loopscan.scan.depth import Depth
 from loopscan.scan.sealed import SealedFile
 from loopscan.scan.shard import UnitResult
 
@@ -24,7 +25,7 @@ _UNUSED_SECONDS = 30 * 86400
 class Entry(Struct, gc=False, array_like=True):
     stamp: bytes
     """Of the sizes and times of the unit's files. Empty if they were too new to be trusted."""
-    is_in_full: bool
+    depth: Depth
     result: UnitResult
 
 
@@ -57,18 +58,20 @@ class Cache:
         self._new: dict[bytes, Entry] = {}
         self._is_changed = False
 
-    def get(self, unit: Unit, in_full: bool) -> tuple[Entry | None, bool]:
+    def get(self, unit: Unit, depth: Depth) -> tuple[Entry | None, bool]:
         """The unit's earlier result, and whether its files are as they were. If not, its digest may still match."""
-        if not self._old or (entry := self._old.get(key := _key(unit))) is None or (in_full and not entry.is_in_full):
+        if not self._old or (entry := self._old.get(key := _key(unit))) is None or entry.depth < depth:
             return None, False
         is_current = entry.stamp == self._stamp(unit) != b""
         if is_current:
             self._new[key] = entry
         return entry, is_current
 
-    def put(self, unit: Unit, result: UnitResult, is_in_full: bool) -> None:
+    def put(self, unit: Unit, result: UnitResult, depth: Depth) -> None:
+        if depth is Depth.OUTLINES and not any(session.findings for session in result.sessions):
+            depth = Depth.FINDINGS  # there is nothing to explain
         if unit.piped is None:
-            self._new[_key(unit)] = Entry(self._stamp(unit), is_in_full, result)
+            self._new[_key(unit)] = Entry(self._stamp(unit), depth, result)
             self._is_changed = True
 
     def _stamp(self, unit: Unit) -> bytes:

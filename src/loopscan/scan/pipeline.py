@@ -23,6 +23,7 @@ from loopscan.model.summaries import SessionResult
 from loopscan.outputs import Inputs
 from loopscan.redact.redactor import Redactor
 from loopscan.scan.cache import Cache, Entry
+from loopscan.scan.depth import Depth
 from loopscan.scan.relatives import Relatives
 from loopscan.scan.server_logs import explain_dumps
 from loopscan.scan.shard import UnitResult, collector_paused, failed_unit, scan_shard
@@ -32,14 +33,14 @@ _DECODER = msgpack.Decoder(UnitResult)
 
 
 def scan(
-    paths: Sequence[str | Piped], settings: Settings, workers: Workers, use_cache: bool, in_full: bool
+    paths: Sequence[str | Piped], settings: Settings, workers: Workers, use_cache: bool, depth: Depth
 ) -> tuple[Results, list[Unit]]:
-    """The results, and the units from which a session can be read again. Unless `in_full`, findings are outlines."""
+    """The results, and the units from which a session can be read again."""
     enabled(settings)  # refuses a misspelt detector before any work is done
     with collector_paused():
         is_cached = use_cache and settings.redact != "none"
         cache = Cache([path for path in paths if isinstance(path, str)], settings) if is_cached else None
-        scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, in_full=in_full)
+        scan_units = partial(_scan_units, settings=settings, workers=workers, cache=cache, depth=depth)
         found = discover(paths)
         units = found.units
         results = scan_units(units)
@@ -91,13 +92,13 @@ def _with_pieces(
 
 
 def _scan_units(
-    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, in_full: bool
+    units: list[Unit], settings: Settings, workers: Workers, cache: Cache | None, depth: Depth
 ) -> list[UnitResult]:
     """Each result is decoded as it comes in, while the workers go on."""
     results: list[UnitResult | None] = [None] * len(units)
     earlier: dict[int, Entry] = {}
     for index, unit in enumerate(units):
-        entry, is_current = cache.get(unit, in_full) if cache else (None, False)
+        entry, is_current = cache.get(unit, depth) if cache else (None, False)
         if entry and is_current:
             results[index] = entry.result
             entry.result.files.cached = entry.result.files.read
@@ -105,14 +106,12 @@ def _scan_units(
             earlier[index], unit.known = entry, entry.result.digest
     missing = [index for index, result in enumerate(results) if result is None]
     unread = [units[index] for index in missing]
-    work = partial(scan_shard, settings=settings, in_full=in_full)
+    work = partial(scan_shard, settings=settings, depth=depth)
     for place, encoded in workers.run(work, unread, [unit.size for unit in unread], share_a_database(unread)):
         index = missing[place]
-        is_in_full = in_full if encoded else earlier[index].is_in_full
         results[index] = result = _DECODER.decode(encoded) if encoded else earlier[index].result
         if cache and not result.may_recover:
-            is_in_full = is_in_full or not any(session.findings for session in result.sessions)
-            cache.put(units[index], result, is_in_full)
+            cache.put(units[index], result, depth if encoded else earlier[index].depth)
     died = "the worker process died while reading this input"
     return [result or failed_unit(unit, died) for unit, result in zip(units, results, strict=True)]
 

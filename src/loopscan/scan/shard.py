@@ -21,6 +21,7 @@ from loopscan.model.settings import Settings
 from loopscan.model.summaries import SessionResult
 from loopscan.redact.redactor import Redactor
 from loopscan.replay.advice import replay_guards
+from loopscan.scan.depth import Depth
 
 
 class UnitResult(Struct, gc=False, array_like=True):
@@ -51,11 +52,11 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def scan_shard(units: list[Unit], settings: Settings, in_full: bool) -> list[bytes]:
+def scan_shard(units: list[Unit], settings: Settings, depth: Depth) -> list[bytes]:
     """Each unit's `UnitResult`, encoded. Empty for a piece whose result is known."""
     shared: Shared = {}
     with collector_paused():
-        return [_scan(unit, shared, settings, in_full) for unit in units]
+        return [_scan(unit, shared, settings, depth) for unit in units]
 
 
 def failed_unit(unit: Unit, message: str) -> UnitResult:
@@ -63,7 +64,7 @@ def failed_unit(unit: Unit, message: str) -> UnitResult:
     return UnitResult(FileCounts(failed=0 if unit.files[0].piece else len(unit.files)), problems=(problem,))
 
 
-def _scan(unit: Unit, shared: Shared, settings: Settings, in_full: bool) -> bytes:
+def _scan(unit: Unit, shared: Shared, settings: Settings, depth: Depth) -> bytes:
     if pieces := pieces_of(unit):
         return msgpack.encode(UnitResult(FileCounts(read=1), pieces=tuple(pieces)))
     reader, redactor, results = UnitReader(unit, shared).open(), Redactor(settings.redact), []
@@ -73,7 +74,7 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, in_full: bool) -> byte
     for place, session in enumerate(reader.sessions()):
         try:
             case = Case(session, settings)
-            findings = _findings(case, redactor, in_full)
+            findings = _findings(case, redactor, depth)
             results.append(SessionResult(summarise(session, settings, redactor, case.triggers), findings, 0, place))
         except Exception as error:
             reader.problems.append(Problem(session.source, None, describe(error)))
@@ -86,8 +87,9 @@ def _scan(unit: Unit, shared: Shared, settings: Settings, in_full: bool) -> byte
     )
 
 
-def _findings(case: Case, redactor: Redactor, in_full: bool) -> list[Finding]:
-    incidents = incidents_in(case)
-    if in_full:
-        return [finding for finding, _ in explained(incidents, case, redactor, replay_guards)]
-    return outlined(incidents, case, redactor)
+def _findings(case: Case, redactor: Redactor, depth: Depth) -> list[Finding]:
+    if depth is Depth.SESSIONS:
+        return []
+    if depth is Depth.OUTLINES:
+        return outlined(incidents_in(case), case, redactor)
+    return [finding for finding, _ in explained(incidents_in(case), case, redactor, replay_guards)]
