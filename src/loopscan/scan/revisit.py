@@ -26,9 +26,11 @@ def revisit(results: Sequence[SessionResult], units: list[Unit]) -> Iterator[tup
     return ((session, result) for session, result, _ in _sessions(_by_unit(results, units)))
 
 
-def revisit_all[R](visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers) -> list[R]:
-    """The same in parallel. `visit` must be picklable."""
-    return _in_parallel(partial(_visit_each, visit=visit), _by_unit(results, units), workers, 1)
+def revisit_all[R](
+    visit: Visit[R], results: Sequence[SessionResult], units: list[Unit], workers: Workers, effort: int = 1
+) -> list[R]:
+    """The same in parallel. `visit` must be picklable, and `effort` is how many times as long it takes as a scan."""
+    return _in_parallel(partial(_visit_each, visit=visit), _by_unit(results, units), workers, effort)
 
 
 def revisit_in_parts[R](
@@ -38,7 +40,7 @@ def revisit_in_parts[R](
     workers: Workers,
     effort: int,
 ) -> list[R]:
-    """One answer for each stretch of sessions. `effort` is how many times as long `visit` takes as a scan."""
+    """One answer for each stretch of sessions."""
     return _in_parallel(partial(_visit_together, visit=visit), _by_unit(results, units), workers, effort)
 
 

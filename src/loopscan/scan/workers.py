@@ -20,8 +20,8 @@ type Done[R] = Iterator[tuple[list[int], list[R] | None]]
 _LEAST_SHARD_BYTES, _SHARD_BYTES = 1 << 18, 32 << 20
 _FILE_COST = 30_000
 """Opening and recognising a file takes as long as reading this many bytes."""
-_WORTH_WORKERS = 24 << 20
-_SPAWN_COST = 4
+_WORTH_WORKERS = 8 << 20
+_SPAWN_COST = 6
 _PARENT_CHECK_SECONDS = 0.5
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from loopscan.analytics.tables import Tables
 
 _INDEX, _PLOTLY, _PAGES = "index.html", "plotly.min.js", "sessions"
+_PAGE_EFFORT = 6
 
 
 def write_dashboard(folder: Path, results: Results, tables: Tables, units: list[Unit], workers: Workers) -> Path:
@@ -33,7 +34,7 @@ def write_dashboard(folder: Path, results: Results, tables: Tables, units: list[
     flagged = flagged_in(results)
     _prepare(folder, flagged)
     shared = Results(by_session=[], problems=results.problems, files=FileCounts(), settings=results.settings)
-    revisit_all(partial(_write_page, folder=folder, shared=shared), flagged, units, workers)
+    revisit_all(partial(_write_page, folder=folder, shared=shared), flagged, units, workers, _PAGE_EFFORT)
     pages = {id(result): _page_name(result) for result in flagged}
     page = render_index(results, tables, [pages.get(id(result)) for result in results.by_session], _PLOTLY)
     _write(folder / _INDEX, page)

@@ -1,5 +1,7 @@
 """The dashboard's index. It carries the audit's ledger, which the page's script sums again under each filter."""
 
+import orjson
+import polars as pl
 from polars import col
 
 from loopscan.analytics.frames import SPLIT
@@ -27,8 +29,8 @@ def render_index(results: Results, tables: Tables, pages: list[str | None], plot
         col("finding_index").is_null() | col("group").is_not_null()
     )
     data = {
-        "ledger": ledger.select(_LEDGER).with_columns(col("^.*(_usd|_weight)$").round(8)).to_dict(as_series=False),
-        "findings": tables.frames.findings.select(_FINDINGS).to_dict(as_series=False),
+        "ledger": _by_column(ledger.select(_LEDGER).with_columns(col("^.*(_usd|_weight)$").round(8))),
+        "findings": _by_column(tables.frames.findings.select(_FINDINGS)),
         "sessions": {"log": logs, "page": pages},
     }
     rows = [
@@ -51,3 +53,8 @@ def render_index(results: Results, tables: Tables, pages: list[str | None], plot
         rows=sorted(rows, key=lambda row: worst_first(row[0]))[:_ROWS_WITHOUT_SCRIPT],
         now=now(),
     )
+
+
+def _by_column(frame: pl.DataFrame) -> orjson.Fragment:
+    """As Python's objects, a large archive's ledger would take several times the memory."""
+    return orjson.Fragment(frame.select(pl.all().implode()).write_ndjson())
