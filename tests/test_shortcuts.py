@@ -1,7 +1,9 @@
 """Each quick way gives the answer of the plain one."""
 
+import gzip
 import json
 import string
+from compression import zstd
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -16,6 +18,8 @@ from test_loop_properties import STORIES
 
 from loopscan import Settings
 from loopscan.api import report_on
+from loopscan.errors import Unreadable
+from loopscan.ingest.containers.blobs import Blob, Unpacker, unpack_value
 from loopscan.ingest.formats.api.resent import ResentParser
 from loopscan.ingest.registry import formats, harness_of
 from loopscan.live.policy import Policy
@@ -122,3 +126,31 @@ def test_both_regex_engines_find_the_same_phrases(topic, data):
     phrase = data.draw(st.from_regex(phrases._whole.pattern.removeprefix("(?i)"), fullmatch=True, alphabet=LINE))
     text = data.draw(st.text(LINE, max_size=2)) + phrase + data.draw(st.text(LINE, max_size=2))
     assert phrases.within(text) == (phrases.find(text) is not None)
+
+
+def unpacked_or_refused(unpack, data):
+    try:
+        return unpack(data)
+    except Unreadable as error:
+        return str(error)
+
+
+def as_a_stream(data):
+    first = next(Unpacker().unpack(Blob("", data)))
+    if not isinstance(first, Blob):
+        raise first[1]
+    return first.data[:]
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.sampled_from([gzip.compress, zstd.compress]), min_size=1, max_size=2),
+    st.binary(max_size=50),
+    st.sampled_from([None, -1, -9]),
+    st.sampled_from([b"", b"\0\0", b"junk", gzip.compress(b"more", mtime=0), zstd.compress(b"more")]),
+)
+def test_a_value_unpacked_at_once_is_what_its_stream_gives(layers, data, cut, tail):
+    for compress in layers:
+        data = compress(data)
+    data = data[:cut] + tail
+    assert unpacked_or_refused(unpack_value, data) == unpacked_or_refused(as_a_stream, data)

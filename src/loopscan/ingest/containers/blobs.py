@@ -1,5 +1,6 @@
 """Named bytes, and whatever is packed inside them."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -13,14 +14,15 @@ from loopscan.ingest import limits
 from loopscan.ingest.containers.window import Data, Window, stream_of
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-_ZIP, _ZSTD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
+_ZIP, _GZIP, _ZSTD = b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _COMPRESSORS = {
-    b"\x1f\x8b": "gzip",
+    _GZIP: "gzip",
     _ZSTD: "compression.zstd",
     b"\xfd7zXZ\0": "lzma",
     b"BZh": "bz2",
 }
 _PACKERS = _ZIP, *_COMPRESSORS
+_WITH_GZIP_HEADER = 16 + zlib.MAX_WBITS
 _CHUNK = 1 << 20
 _TAR_BLOCK, _TAR_TYPE = 512, 156
 
@@ -122,10 +124,11 @@ def as_bytes(value: Any) -> bytes:
 
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
-    if data.startswith(_ZSTD):  # a store has millions of these, and opening each as a stream takes twice as long
+    if data.startswith((_GZIP, _ZSTD)):  # a store or a capture has many, and a stream for each takes twice as long
         zstd = _module(_COMPRESSORS[_ZSTD])
-        with suppress(zstd.ZstdError):
-            value: bytes = (frame := zstd.ZstdDecompressor()).decompress(data, limits.IN_MEMORY_BYTES)
+        frame = zstd.ZstdDecompressor() if data.startswith(_ZSTD) else zlib.decompressobj(_WITH_GZIP_HEADER)
+        with suppress(zstd.ZstdError, zlib.error):
+            value: bytes = frame.decompress(data, limits.IN_MEMORY_BYTES)
             if frame.eof and not frame.unused_data and not is_packed(value):
                 return value
     for blob in Unpacker().unpack(Blob("", data)):
