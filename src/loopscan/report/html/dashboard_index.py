@@ -1,7 +1,5 @@
 """The dashboard's index. It carries the audit's ledger, which the page's script sums again under each filter."""
 
-import orjson
-import polars as pl
 from polars import col
 
 from loopscan.analytics.frames import SPLIT
@@ -25,12 +23,12 @@ _FINDINGS = "id", "summary", "severity", "category", "first_call", "last_call", 
 def render_index(results: Results, tables: Tables, pages: list[str | None], plotly_url: str) -> str:
     """`pages` has each session's address, or None where it has no page."""
     logs = log_names(results.sessions)
-    ledger = tables.ledger("model", "harness", "day").filter(
-        col("finding_index").is_null() | col("group").is_not_null()
-    )
+    ledger = tables.ledger("model", "harness", "day")
+    shown = ledger.lazy().filter(col("finding_index").is_null() | col("group").is_not_null())
+    rounded = shown.with_columns(col("^.*(_usd|_weight)$").round(8))
     data = {
-        "ledger": _by_column(ledger.select(_LEDGER).with_columns(col("^.*(_usd|_weight)$").round(8))),
-        "findings": _by_column(tables.frames.findings.select(_FINDINGS)),
+        "ledger": ((name, rounded.select(name).collect().to_series().to_list()) for name in _LEDGER),
+        "findings": tables.frames.findings.select(_FINDINGS).to_dict(as_series=False),
         "sessions": {"log": logs, "page": pages},
     }
     rows = [
@@ -41,20 +39,15 @@ def render_index(results: Results, tables: Tables, pages: list[str | None], plot
     ]
     return render(
         "dashboard.html",
-        data,
+        iter(data.items()),
         plotly_url,
         results=results,
         totals=tables.totals,
         headline=headline(results, tables.totals),
         folder=common_folder([session.source for session in results.sessions]),
-        days=[day for day in ledger["day"].unique().sort() if day[0].isdigit()],
+        days=[day for day in shown.select("day").unique().collect()["day"].sort() if day[0].isdigit()],
         conditions=conditions(results),
         unpriced=tables.unpriced()["model"].to_list(),
         rows=sorted(rows, key=lambda row: worst_first(row[0]))[:_ROWS_WITHOUT_SCRIPT],
         now=now(),
     )
-
-
-def _by_column(frame: pl.DataFrame) -> orjson.Fragment:
-    """As Python's objects, a large archive's ledger would take several times the memory."""
-    return orjson.Fragment(frame.select(pl.all().implode()).write_ndjson())

@@ -1,9 +1,10 @@
 """What all HTML pages share: the templates, the packed data, and a policy under which only our own code runs."""
 
 import base64
-import gzip
 import hashlib
 import re
+import zlib
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -79,7 +80,7 @@ def plotly_source() -> str:
 
 @cache
 def _packed_plotly() -> tuple[str, str]:
-    return _packed(plotly_source().encode()), _hash(plotly_source())
+    return _packed([plotly_source().encode()]), _hash(plotly_source())
 
 
 @cache
@@ -88,8 +89,21 @@ def _unused_styles() -> list[str]:
     return re.findall(r'getElementById\("([0-9a-f]{64})"\)', plotly_source())
 
 
-def _packed(data: bytes) -> str:
-    return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+def _packed(pieces: Iterable[bytes]) -> str:
+    gzip = zlib.compressobj(wbits=16 + zlib.MAX_WBITS)
+    return base64.b64encode(b"".join([*map(gzip.compress, pieces), gzip.flush()])).decode()
+
+
+def _json(data: Any) -> Iterator[bytes]:
+    """An iterator of names and values is an object, of which only one value need be in memory at a time."""
+    if not isinstance(data, Iterator):
+        yield orjson.dumps(data)
+        return
+    yield b"{"
+    for number, (name, value) in enumerate(data):
+        yield b"%b%b:" % (b"," if number else b"", orjson.dumps(name))
+        yield from _json(value)
+    yield b"}"
 
 
 def _hash(source: str) -> str:
@@ -112,7 +126,7 @@ def render(template: str, data: Any = None, plotly_url: str | None = None, **con
         policy=Markup(policy),
         style=Markup(style),
         code=Markup(script),
-        data=Markup(_packed(orjson.dumps(data))) if script else "",
+        data=Markup(_packed(_json(data))) if script else "",
         plotly=Markup(plotly),
         plotly_url=plotly_url,
         unused_styles=_unused_styles() if script else [],
