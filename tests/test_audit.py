@@ -149,7 +149,9 @@ def test_results_are_the_same_for_any_jobs_order_and_start_method(large_archive)
     import polars  # noqa: F401  With its threads in this process, workers are spawned and not forked.
 
     backwards = sorted(large_archive.iterdir(), reverse=True)
-    assert loopscan.audit(backwards, jobs=2, cache=False).to_dict(with_rollup=True) == expected
+    report = loopscan.audit(backwards, jobs=2, cache=False)
+    assert report.to_dict(with_rollup=True) == expected
+    assert report.frames.calls.equals(loopscan.analyze(backwards, jobs=1).frames.calls)
 
 
 def sabotaged_audit(action):

@@ -109,6 +109,13 @@ def test_nothing_to_analyze_raises(given, message):
             function(given)
 
 
+def test_the_frames_number_secrets_across_sessions():
+    models = [f"/home/{user}/llama.gguf" for user in ("ada", "bob", "ada")]
+    logs = [save(writers.openclaw(loop(1), session=str(n), model=name), f"{n}.jsonl") for n, name in enumerate(models)]
+    calls = loopscan.analyze(logs).frames.calls.unique("session", maintain_order=True)
+    assert calls["model"].to_list() == [f"/home/[user-{n}]/llama.gguf" for n in (1, 2, 1)]
+
+
 def test_the_frames_hold_fingerprints_and_positions_and_no_text():
     report = loopscan.analyze(LOOP)
     frames, [finding] = report.frames, report.findings

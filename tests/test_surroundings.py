@@ -7,6 +7,7 @@ import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 import writers
@@ -116,3 +117,11 @@ def test_a_web_address():
         server.shutdown()
     assert (ran.code, ran.json["findings"][0]["source"]) == (1, f"http://{site}/log.jsonl")
     assert missing.code == 2 and "cannot be fetched" in missing.words and "hunter2" not in ran.words + missing.words
+
+
+@pytest.mark.parametrize("command", ["excerpt", "export"])
+def test_every_run_writes_the_same_file(command):
+    log = save(writers.jsonl(writers.chat_pairs(loop(6))))
+    for seed in "123":
+        assert cli(command, log, "-o", f"{seed}.jsonl", env={"PYTHONHASHSEED": seed}).code == 0
+    assert len({Path(f"{seed}.jsonl").read_bytes() for seed in "123"}) == 1

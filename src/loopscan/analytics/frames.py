@@ -1,25 +1,23 @@
 """A scan's results as Polars frames. They hold no text from the logs, and what a log does not tell is null."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
 import polars as pl
 
-from loopscan.model.costs import Cost, Subtotal
-from loopscan.model.events import Session
+from loopscan.model.costs import TOKENS, Cost, Subtotal
 from loopscan.model.findings import Finding
 from loopscan.model.payloads import epoch
 from loopscan.model.results import Results
-from loopscan.model.summaries import SessionResult
 
-ReadAgain = Callable[[], Iterable[tuple[Session, SessionResult]]]
+VisitAll = Callable[[Callable[..., Any]], list[Any]]
+"""Reads each session again, and gives what a function makes of it."""
 Types = dict[str, Any]
 """Column names with their Polars types. A name may be a path such as `wasted.calls`, whose last part is kept."""
 
 TIME = pl.Datetime("ms", "UTC")
-TOKENS = "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"
 SPLIT = "input_usd", "output_usd", "cache_read_usd", "cache_write_usd"
 
 _SUBTOTAL: Types = {
@@ -67,8 +65,8 @@ def column_of(values: list[Any], type: Any) -> pl.Series:
 class Frames:
     """`session_index` and `finding_index` join them, as ids may repeat. `turns` and `calls` read the logs again."""
 
-    def __init__(self, results: Results, read_again: ReadAgain = tuple) -> None:
-        self._results, self._read_again = results, read_again
+    def __init__(self, results: Results, visit_all: VisitAll = lambda visit: []) -> None:
+        self._results, self._visit_all = results, visit_all
 
     @cached_property
     def sessions(self) -> pl.DataFrame:
@@ -114,7 +112,7 @@ class Frames:
     def _steps(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         from loopscan.analytics.steps import step_frames
 
-        return step_frames(self._read_again(), self._results)
+        return step_frames(self._visit_all, self._results)
 
     @cached_property
     def _findings(self) -> list[tuple[int, Finding, bool]]:

@@ -10,10 +10,10 @@ from typing import Literal, get_args
 import polars as pl
 from polars import col
 
-from loopscan.analytics.frames import SPLIT, TOKENS, Frames
+from loopscan.analytics.frames import SPLIT, Frames
 from loopscan.analytics.statistics import wilson
 from loopscan.errors import LoopscanError
-from loopscan.model.costs import CACHE_DISCOUNT, USD_PER_TOKEN, USD_PER_TURN
+from loopscan.model.costs import CACHE_DISCOUNT, TOKENS, USD_PER_TOKEN, USD_PER_TURN
 from loopscan.model.findings import NO_TOOL
 from loopscan.model.payloads import Json
 

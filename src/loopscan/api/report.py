@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from loopscan.report.export import Part
     from loopscan.report.session_view import SessionView
 
-_MASKING_EFFORT = 10
+_MASKING_EFFORT, _STEPS_EFFORT = 10, 2
 
 
 class Report:
@@ -79,7 +79,8 @@ class Report:
         """Polars frames of the sessions, turns, calls, findings, spending and waste."""
         from loopscan.analytics.frames import Frames
 
-        return Frames(self.results, partial(revisit, self.results.by_session, self.units))
+        sessions, workers = self.results.by_session, Workers(self.workers.jobs)
+        return Frames(self.results, lambda visit: revisit_all(visit, sessions, self.units, workers, _STEPS_EFFORT))
 
     @cached_property
     def tables(self) -> Tables:

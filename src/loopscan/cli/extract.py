@@ -54,8 +54,10 @@ def excerpt(
     from loopscan.analytics.selection import Selection
     from loopscan.cli import shared
     from loopscan.config import settings_file
+    from loopscan.scan.depth import Depth
 
-    report = shared.scanned(paths, shared.gather_settings(config, redact, tools, select), Selection(session))
+    settings = shared.gather_settings(config, redact, tools, select)
+    report = shared.scanned(paths, settings, Selection(session), depth=Depth.OUTLINES)
     data = report.excerpt(report.finding(finding) if finding else None)
     report.inputs.add(settings_file(config), tools)
     report.inputs.write(output, data)

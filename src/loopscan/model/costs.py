@@ -31,6 +31,7 @@ class Subtotal(Struct, gc=False, array_like=True):
     """Turns for which the log gives neither tokens nor cost."""
 
 
+TOKENS = "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"
 USD_PER_TOKEN, USD_PER_TURN, CACHE_DISCOUNT = 0.5e-6, 0.01, 0.8
 """Ordinary figures, which stand in for unknown costs when ranking. No report shows them."""
 

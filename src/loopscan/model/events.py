@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from loopscan.model.harness import UNKNOWN, BudgetKind, Harness
 from loopscan.model.payloads import NOTHING, Buffer, Payload, Stamp, parsed, text_of, value_of
@@ -59,6 +60,10 @@ class Offer(Struct, frozen=True, gc=False):
     max_output: int = 0
     server_loop: bool = False
     """The server runs the tools, so the client expects a finished answer."""
+
+    def renamed(self, name: Callable[[str], str]) -> Offer:
+        """In a fixed order, as `name` may number what it masks."""
+        return replace(self, names=frozenset(map(name, sorted(self.names))), forced=self.forced and name(self.forced))
 
 
 class Usage(Struct, gc=False):

@@ -135,7 +135,7 @@ class Redactor:
 
     def _joined(self, pieces: list[_Piece]) -> str:
         text = "".join([self._secret(piece, kind) if kind else piece for piece, kind in pieces])
-        return self._stand_ins.replace(text) if self._stand_ins else text
+        return text if self._stand_ins is None else self._stand_ins.replace(text)
 
     def _start(self, pieces: list[_Piece], limit: int, goes_on: bool) -> str:
         kept = _fitting(pieces, limit)

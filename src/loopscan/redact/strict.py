@@ -1,31 +1,29 @@
 """Strict redaction: every word but the common ones gets a stand-in, and equal words get the same one."""
 
-import re
-
 from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
 
 from loopscan.redact.looks import PLACEHOLDER, UUID, compiled, words_in
 from loopscan.redact.vocabulary import COMMON_WORDS
 
-_WORD = rf"{PLACEHOLDER}|\\[nrt]|{UUID}|[^\W_]+"
+_WORD = rf"({PLACEHOLDER.replace('(', '(?:')}|\\[nrt]|{UUID}|[^\W_]+)"
 _KEPT = r"\[.*|\\.|\d{1,6}(?:[nµm]?s|[mhdZ]|min|[kKMG]i?B?|T\d\d)?"
 """Placeholders, escapes, short numbers, durations, sizes and the parts of a time."""
 _ID = rf"{UUID}|(?=.*\d)[A-Za-z0-9]{{7,}}"
 
 
-class StandIns:
-    def __init__(self) -> None:
-        self._words: dict[str, str] = {}
-        self._count = 0
+class StandIns(dict[str, str]):
+    """From each word that was met to what takes its place."""
+
+    _count = 0
 
     def replace(self, text: str) -> str:
-        return compiled(_WORD).sub(self._stand_in, text)
+        parts = compiled(_WORD).split(text)
+        parts[1::2] = map(self.__getitem__, parts[1::2])
+        return "".join(parts)
 
-    def _stand_in(self, match: re.Match[str]) -> str:
-        word = match[0]
-        if word not in self._words:
-            self._words[word] = word if compiled(_KEPT).fullmatch(word) or _is_common(word) else self._new(word)
-        return self._words[word]
+    def __missing__(self, word: str) -> str:
+        self[word] = word if compiled(_KEPT).fullmatch(word) or _is_common(word) else self._new(word)
+        return self[word]
 
     def _new(self, word: str) -> str:
         """An id gets one of the same shape, so that the detectors still take it for one. It holds nothing of the id."""

@@ -3,7 +3,6 @@
 from operator import attrgetter
 
 import msgspec
-from msgspec.structs import replace
 
 from loopscan.explain.runs import run_numbers
 from loopscan.ingest.formats.event_frame import Details, Facts, Kind, Row
@@ -83,7 +82,7 @@ class _Rows:
             self._details_of(row).thinking = self._text(turn.thinking) or ""
         if turn.offer != self._offer:
             self._offer = turn.offer
-            self._details_of(row).offer = turn.offer and self._masked(turn.offer)
+            self._details_of(row).offer = turn.offer and turn.offer.renamed(self._name)
         if usage := turn.usage:
             row.cost_usd = usage.cost or None
             if usage.input or usage.output:
@@ -110,10 +109,6 @@ class _Rows:
 
     def _text(self, payload: Payload) -> str | None:
         return self._redactor.text(text_of(payload)) if payload else None
-
-    def _masked(self, offer: Offer) -> Offer:
-        names = frozenset(map(self._name, sorted(offer.names)))
-        return replace(offer, names=names, forced=offer.forced and self._name(offer.forced))
 
     def _facts(self) -> Facts:
         session, name = self._session, self._name

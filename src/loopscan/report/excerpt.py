@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 import msgspec
-from msgspec.structs import replace
 
 from loopscan.detect.incident import Case, Incident
 from loopscan.detect.loops.engine import WINDOW
@@ -36,11 +35,16 @@ def make_excerpt(session: Session, incident: Incident, settings: Settings) -> by
     for limit, margin in _DEPTHS:
         for size in sizes:
             draft = _Draft(session, incident, Redactor(settings.redact), limit)
-            data = b"".join(msgspec.json.encode(line) + b"\n" for line in draft.written(size, margin))
+            data = b"".join(map(_encoded, draft.written(size, margin)))
             if _shows(data, incident, settings):
                 return data
     advice = " It needs words that --redact strict removes." if settings.redact == "strict" else ""
     raise LoopscanError(f"No short excerpt shows this incident.{advice} Attach the --html report instead.")
+
+
+def _encoded(line: lines.Line) -> bytes:
+    """The set of tools on offer is sorted, so that every run writes the same. Arguments keep their order."""
+    return msgspec.json.encode(line, order=None if isinstance(line, lines.Tool) else "deterministic") + b"\n"
 
 
 def _shows(data: bytes, incident: Incident, settings: Settings) -> bool:
@@ -101,9 +105,8 @@ class _Draft:
         return self._redactor.quote(text_of(payload), self._limit)
 
     def _turn(self, turn: Turn) -> lines.Assistant:
-        name, offer, text = self._redactor.name, turn.offer, self._text(turn.text)
-        if offer is not None:
-            offer = replace(offer, names=frozenset(map(name, offer.names)), forced=offer.forced and name(offer.forced))
+        name, text = self._redactor.name, self._text(turn.text)
+        offer = turn.offer and turn.offer.renamed(name)
         if self._is_strict and self._incident.category == "leaked-call" and turn.step in self._members:
             text = f"<function={name(self._incident.tool or 'unnamed')}>"
         is_needed = self._incident.kind == "text" and turn.stop == "length"
