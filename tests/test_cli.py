@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import writers
 from conftest import FIXTURES, alarms, analyzed, cli, save
-from stories import User, loop
+from stories import Turn, User, loop, say, sh
 from test_loops import LOOPS
 
 import loopscan
@@ -131,6 +131,21 @@ def test_every_kind_of_loop_has_an_excerpt(name):
     steps, kind, _ = LOOPS[name]
     found = alarms(loopscan.analyze(save(analyzed([User(), *steps]).excerpt(), "excerpt")))
     assert kind in [each[1] for each in found]
+
+
+@pytest.mark.parametrize("redact", ["secrets", "strict"])
+@pytest.mark.parametrize(
+    ("steps", "kind"),
+    [
+        ([sh("ls"), User("Another topic.", 3600), say()], "silent-exit"),
+        ([Turn([], "", "stop", thinking="Look first. <function=read>")], "leaked-call"),
+    ],
+    ids=["shown by the next prompt", "shown by the reasoning"],
+)
+def test_an_excerpt_holds_what_shows_its_incident(steps, kind, redact):
+    excerpt = analyzed([User(), *steps], loopscan.Settings(redact=redact)).excerpt()
+    assert [alarm[1] for alarm in alarms(loopscan.analyze(excerpt))] == [kind]
+    assert b"topic" not in excerpt
 
 
 def test_a_stored_excerpt_of_version_1_opens():

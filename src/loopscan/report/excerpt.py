@@ -27,6 +27,7 @@ _WIDE = 3 * WINDOW
 _DEPTHS = (_SHORT_TEXT, 0), (4000, 0), (50_000, 0), (4000, 12), (4000, _WIDE), (50_000, _WIDE)
 """How much of each text to keep, and how many steps around the incident: they decide what counts as news."""
 _MOST_EVENTS = 2000
+_LEFT_OUT = "(left out)"
 _STATUSES: dict[Verdict, Status] = {"failed": "error", "blocked": "blocked", "not-run": "skipped"}
 
 
@@ -82,6 +83,9 @@ class _Draft:
                 trigger = trigger_of(run, session.harness)
                 yield lines.User(self._text(run.prompt), run.time, trigger=trigger, sender=name(run.sender))
                 yield from self._run(run, start, end)
+        if "ends-on-result" in incident.causes:  # only a later prompt shows that the run was over
+            later = session.runs[incident.runs.stop]
+            yield lines.User(_LEFT_OUT, later.time, trigger=trigger_of(later, session.harness))
 
     def _run(self, run: Run, start: int, end: int) -> Iterator[lines.Line]:
         calls = [call for call in run.calls if start <= call.step <= end]
@@ -107,10 +111,11 @@ class _Draft:
     def _turn(self, turn: Turn) -> lines.Assistant:
         name, text = self._redactor.name, self._text(turn.text)
         offer = turn.offer and turn.offer.renamed(name)
-        if self._is_strict and self._incident.category == "leaked-call" and turn.step in self._members:
+        is_leak = self._incident.category == "leaked-call" and turn.step in self._members
+        if self._is_strict and is_leak:
             text = f"<function={name(self._incident.tool or 'unnamed')}>"
-        is_needed = self._incident.kind == "text" and turn.stop == "length"
-        thinking = self._text(turn.thinking) if is_needed else "(left out)" if turn.thinking else ""
+        is_needed = (is_leak and not text.strip()) or (self._incident.kind == "text" and turn.stop == "length")
+        thinking = self._text(turn.thinking) if is_needed else _LEFT_OUT if turn.thinking else ""
         return lines.Assistant(
             turn.time, name(turn.model), text, thinking, turn.stop, self._text(turn.error), turn.usage, offer
         )
