@@ -109,6 +109,12 @@ def test_nothing_to_analyze_raises(given, message):
             function(given)
 
 
+def test_frames_and_comparisons_can_be_pickled():
+    report = loopscan.analyze(LOOP)
+    frames, comparison = pickle.loads(pickle.dumps((report.frames, loopscan.compare(report, report))))
+    assert frames.calls.equals(report.frames.calls) and comparison.change == "same"
+
+
 def test_the_frames_number_secrets_across_sessions():
     models = [f"/home/{user}/llama.gguf" for user in ("ada", "bob", "ada")]
     logs = [save(writers.openclaw(loop(1), session=str(n), model=name), f"{n}.jsonl") for n, name in enumerate(models)]

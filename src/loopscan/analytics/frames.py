@@ -62,10 +62,14 @@ def column_of(values: list[Any], type: Any) -> pl.Series:
     return pl.Series(values, dtype=type)
 
 
+def _visit_none(visit: object) -> list[Any]:
+    return []
+
+
 class Frames:
     """`session_index` and `finding_index` join them, as ids may repeat. `turns` and `calls` read the logs again."""
 
-    def __init__(self, results: Results, visit_all: VisitAll = lambda visit: []) -> None:
+    def __init__(self, results: Results, visit_all: VisitAll = _visit_none) -> None:
         self._results, self._visit_all = results, visit_all
 
     @cached_property

@@ -25,7 +25,7 @@ from loopscan.model.summaries import SessionResult, SessionSummary
 from loopscan.redact.redactor import Redactor
 from loopscan.scan.depth import Depth
 from loopscan.scan.pipeline import inputs_of, scan
-from loopscan.scan.revisit import revisit, revisit_all, revisit_in_parts
+from loopscan.scan.revisit import Visit, revisit, revisit_all, revisit_in_parts
 from loopscan.scan.workers import Workers
 
 if TYPE_CHECKING:
@@ -79,8 +79,7 @@ class Report:
         """Polars frames of the sessions, turns, calls, findings, spending and waste."""
         from loopscan.analytics.frames import Frames
 
-        sessions, workers = self.results.by_session, Workers(self.workers.jobs)
-        return Frames(self.results, lambda visit: revisit_all(visit, sessions, self.units, workers, _STEPS_EFFORT))
+        return Frames(self.results, partial(_visit_steps, self.results.by_session, self.units, self.workers.jobs))
 
     @cached_property
     def tables(self) -> Tables:
@@ -227,6 +226,10 @@ def _restored(results: Results, units: list[Unit], jobs: int | None, inputs: Inp
     report = Report(results, units, Workers(jobs))
     report.inputs = inputs
     return report
+
+
+def _visit_steps[R](sessions: list[SessionResult], units: list[Unit], jobs: int | None, visit: Visit[R]) -> list[R]:
+    return revisit_all(visit, sessions, units, Workers(jobs), _STEPS_EFFORT)
 
 
 def _load_polars() -> None:
