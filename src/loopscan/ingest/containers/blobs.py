@@ -125,9 +125,8 @@ def as_bytes(value: Any) -> bytes:
 def unpack_value(data: bytes) -> bytes:
     """A body or database value that may be compressed."""
     if data.startswith((_GZIP, _ZSTD)):  # a store or a capture has many, and a stream for each takes twice as long
-        zstd = _module(_COMPRESSORS[_ZSTD])
-        frame = zstd.ZstdDecompressor() if data.startswith(_ZSTD) else zlib.decompressobj(_WITH_GZIP_HEADER)
-        with suppress(zstd.ZstdError, zlib.error):
+        frame, error = _decompressor(data)
+        with suppress(error):
             value: bytes = frame.decompress(data, limits.IN_MEMORY_BYTES)
             if frame.eof and not frame.unused_data and not is_packed(value):
                 return value
@@ -136,6 +135,14 @@ def unpack_value(data: bytes) -> bytes:
             raise blob[1]
         return blob.data[:]
     return b""
+
+
+def _decompressor(data: bytes) -> tuple[Any, type[Exception]]:
+    """And the error that it raises."""
+    if data.startswith(_GZIP):
+        return zlib.decompressobj(_WITH_GZIP_HEADER), zlib.error
+    zstd = _module(_COMPRESSORS[_ZSTD])
+    return zstd.ZstdDecompressor(), zstd.ZstdError
 
 
 def _members(data: Data, stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
