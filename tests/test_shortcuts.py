@@ -89,10 +89,10 @@ VALUES = st.recursive(
 FIELDS = st.dictionaries(st.sampled_from(["model", "input", "request", 'a"b', "é"]), VALUES, max_size=2)
 
 
-def parsed_or_refused(parser, line):
+def read_or_refused(read, data, refusal):
     try:
-        return parser(line)
-    except ValueError as error:
+        return read(data)
+    except refusal as error:
         return str(error)
 
 
@@ -105,7 +105,7 @@ def test_parsing_resent_messages_once_gives_the_same_records(key, is_pair, optio
         request = options | {key: history} | (data.draw(FIELDS) if number == 4 else {})
         line = json.dumps(beside | {"request": request} if is_pair else request).encode()
         line = line[: data.draw(st.sampled_from([None, -1, -9]))] if number == 3 else line
-        assert parsed_or_refused(parser, line) == parsed_or_refused(loads, line)
+        assert read_or_refused(parser, line, ValueError) == read_or_refused(loads, line, ValueError)
 
 
 def test_a_resent_message_is_parsed_once():
@@ -128,13 +128,6 @@ def test_both_regex_engines_find_the_same_phrases(topic, data):
     assert phrases.within(text) == (phrases.find(text) is not None)
 
 
-def unpacked_or_refused(unpack, data):
-    try:
-        return unpack(data)
-    except Unreadable as error:
-        return str(error)
-
-
 def as_a_stream(data):
     first = next(Unpacker().unpack(Blob("", data)))
     if not isinstance(first, Blob):
@@ -153,4 +146,4 @@ def test_a_value_unpacked_at_once_is_what_its_stream_gives(layers, data, cut, ta
     for compress in layers:
         data = compress(data)
     data = data[:cut] + tail
-    assert unpacked_or_refused(unpack_value, data) == unpacked_or_refused(as_a_stream, data)
+    assert read_or_refused(unpack_value, data, Unreadable) == read_or_refused(as_a_stream, data, Unreadable)
